@@ -1,0 +1,1 @@
+"""Each corpus's own layout, turned into data directories."""

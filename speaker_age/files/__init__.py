@@ -1,0 +1,1 @@
+"""Reading and writing: text tables, data directories, audio, archives and whole outputs."""

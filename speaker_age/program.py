@@ -1,0 +1,60 @@
+"""What every command-line program shares: option syntax, and errors without tracebacks."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from speaker_age.errors import UserError
+
+
+def boolean(text: str) -> bool:
+    """Kaldi's spellings of true and false, and the everyday ones."""
+    word = text.strip().lower()
+    if word in ("true", "t", "1", "yes"):
+        return True
+    if word in ("false", "f", "0", "no"):
+        return False
+    raise ValueError("use true or false")
+
+
+def positive(text: str) -> int:
+    """A whole number above zero."""
+    if int(text) < 1:
+        raise ValueError("use a whole number above zero")
+    return int(text)
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes a program's docstring as its help, and keeps usage errors to one line."""
+
+    def __init__(self, description: str | None = None, prog: str | None = None) -> None:
+        super().__init__(
+            prog, description=description, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
+        )
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message}; see --help\n")
+
+
+def run(main: Callable[[], int | None]) -> NoReturn:
+    """Call a program's main function and exit with its status."""
+    name = Path(sys.argv[0]).name
+    try:
+        sys.exit(main())
+    except UserError as error:
+        sys.exit(f"{name}: error: {error}")
+    except BrokenPipeError:
+        # The reader (`| head`) has left; without this Python complains again while it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"{name}: error: {place}{error.strerror or error}. Put that right and repeat the command.")
+    except MemoryError:
+        sys.exit(f"{name}: error: out of memory. Lower --nj or the model sizes, and repeat the command.")
+    except KeyboardInterrupt:
+        print(f"{name}: interrupted; the same command carries on from here", file=sys.stderr)
+        sys.exit(130)
