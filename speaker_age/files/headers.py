@@ -1,0 +1,114 @@
+"""What the headers of audio files promise. The decoding libraries pass over a file that breaks its promise."""
+
+import re
+import struct
+from typing import NamedTuple
+
+from speaker_age.errors import UnusableAudio
+from speaker_age.files.sources import Source
+
+PCM, EXTENSIBLE = 1, 0xFFFE
+MAX_WAV_CHUNKS = 1000
+MAX_OGG_PAGE_BYTES = 65307
+# Codecs pad and trim by a frame or two, so a stated length is only good to about this.
+SLACK_SECONDS = 0.2
+
+
+class WavLayout(NamedTuple):
+    """The samples of a WAV file lie in `size` bytes from `offset`. `as_stated` is whether the header says so too."""
+
+    is_pcm16: bool
+    rate: int
+    channels: int
+    offset: int
+    size: int
+    as_stated: bool
+
+
+def truncated(source: Source, detail: str) -> UnusableAudio:
+    return UnusableAudio(f"{source.name} is truncated: {detail}. Copy or download it again")
+
+
+def wav_layout(source: Source) -> WavLayout:
+    """Find the samples of a RIFF file, also where a streaming writer could not go back to fill in their size."""
+    offset, description = 12, b""
+    for _ in range(MAX_WAV_CHUNKS):
+        header = source.read(offset, 8)
+        if len(header) < 8:
+            raise truncated(source, "it ends before its samples begin")
+        kind, stated = struct.unpack("<4sI", header)
+        offset += 8
+        if kind == b"data":
+            break
+        if kind == b"fmt ":
+            description = source.read(offset, min(stated, 26))
+        offset += stated + stated % 2
+    if kind != b"data" or len(description) < 16:
+        raise UnusableAudio(f"{source.name} has a damaged WAV header")
+    coding, channels, rate, bytes_per_second, _, bits = struct.unpack_from("<HHIIHH", description)
+    if coding == EXTENSIBLE:
+        coding = int.from_bytes(description[24:], "little")
+
+    size = source.size - offset
+    if stated > size and not _is_guess(stated, size + SLACK_SECONDS * bytes_per_second, source.piped):
+        raise truncated(source, f"its header promises {stated} bytes of samples, and {size} are there")
+    if stated < size and _samples_end_at(source, offset + stated + stated % 2, may_be_padding=stated > 0):
+        size = stated
+    return WavLayout(coding == PCM and bits == 16, rate, channels, offset, size, size == stated)
+
+
+def _is_guess(stated: int, nearly_there: float, piped: bool) -> bool:
+    """Writers that do not know the size put about 2^31 or 2^32. In a pipe, sox rescales that or estimates it."""
+    if piped:
+        return stated >= 1 << 27 or stated <= nearly_there
+    return abs(stated - (1 << 31)) <= 1 << 16 or stated >= (1 << 32) - (1 << 16)
+
+
+def _samples_end_at(source: Source, offset: int, may_be_padding: bool) -> bool:
+    """Whether the rest of the file is tags, rather than more samples than a stale header knows of."""
+    rest, header = source.size - offset, source.read(offset, 8)
+    is_chunk = re.match(rb"[\w ]{4}", header) and int.from_bytes(header[4:], "little") <= rest
+    is_tag = header.startswith((b"LIST", b"ID3", b"TAG", b"APETAGEX"))
+    return bool(is_chunk) or is_tag or (may_be_padding and rest < 512)
+
+
+def sphere_frames(source: Source) -> int:
+    """The number of samples in each channel that a NIST SPHERE header states, or 0."""
+    header = source.head[:8192].partition(b"end_head")[0]
+    if re.search(rb"sample_coding .*(shorten|wavpack|shortpack)", header):
+        raise UnusableAudio(
+            f"{source.name} is SPHERE compressed with shorten or the like. Convert it with `sph2pipe -f wav`"
+        )
+    count = re.search(rb"sample_count -i (\d{1,15})", header)
+    return int(count[1]) if count else 0
+
+
+def aiff_frames(source: Source) -> int:
+    """The number of samples in each channel that an AIFF header states, or 0."""
+    common = re.search(rb"COMM.{6}(.{4})", source.head[:8192], re.DOTALL)
+    return int.from_bytes(common[1], "big") if common else 0
+
+
+def flac_frames(source: Source) -> int:
+    """The number of samples in each channel that a FLAC header states: 0 if it was written to a pipe."""
+    return int.from_bytes(source.read(21, 5), "big") % (1 << 36)
+
+
+def check_last_ogg_page(source: Source) -> None:
+    """Ogg states no length, but a cut leaves a page that runs past the end of the file."""
+    tail = source.read(max(0, source.size - MAX_OGG_PAGE_BYTES), MAX_OGG_PAGE_BYTES)
+    page = tail[max(0, tail.rfind(b"OggS\0")) :]
+    if len(page) >= 27:
+        size = 27 + page[26] + sum(page[27 : 27 + page[26]])
+        ends_stream = page[5] & 4
+        if len(page) == size or (len(page) > size and ends_stream):
+            return
+    raise truncated(source, "its last Ogg page is incomplete")
+
+
+def mp3_states_length(source: Source) -> bool:
+    """Whether the first frame is a table of contents. Without one, a length is a guess from the bit rate."""
+    offset = 0
+    if source.head.startswith(b"ID3"):
+        offset = 10 + sum(byte << shift for byte, shift in zip(source.head[6:10], (21, 14, 7, 0), strict=False))
+    return bool(re.search(rb"(Xing|Info)\0\0\0.(?!\0{4})|VBRI", source.read(offset, 64), re.DOTALL))

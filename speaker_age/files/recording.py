@@ -1,0 +1,146 @@
+"""A recording decoded once, checked and resampled, from which utterances are cut."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import chain
+from typing import IO
+
+import numpy as np
+
+from speaker_age.errors import UnusableAudio
+from speaker_age.files.channels import mixing_weights
+from speaker_age.files.decoders import BLOCK_VALUES, Block
+from speaker_age.hints import Array
+
+MIN_RATE, MAX_RATE = 4_000, 768_000
+MAX_CHANNELS = 64
+MAX_UTTERANCE_HOURS = 4
+MAX_OVERSHOOT_SECONDS = 0.5  # Kaldi's limit
+MAX_MAGNITUDE = 2.0**32  # floats on the scale of 32-bit integers still pass
+# A longer recording waits in a temporary file: whether it is whole, and how its channels relate, shows only at its end.
+MEMORY_BYTES = 1 << 25
+
+
+class Recording:
+    """Float32 samples (frames, channels) at `rate`. Close it after use."""
+
+    def __init__(self, blocks: Iterator[Block], name: str, rate: int, max_hours: float) -> None:
+        self.name, self.rate, self.frames = name, rate, 0
+        self._file: IO[bytes] | None = None
+        held: list[Array] = []
+        try:
+            for samples in _resampled(_checked(blocks, name, max_hours), rate):
+                self.frames, self.channels = self.frames + len(samples), samples.shape[1]
+                held.append(samples)
+                if 4 * self.frames * self.channels > MEMORY_BYTES:
+                    self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+                    self._file.writelines(part.tobytes() for part in held)
+                    self._file.flush()
+                    held.clear()
+            if not self.frames:
+                raise UnusableAudio(f"{name} is empty: it holds no samples")
+        except BaseException:
+            self.close()
+            raise
+        self._samples = held[0] if len(held) == 1 else np.concatenate(held or [np.empty(0)])
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def cut(self, start: float, end: float | None, channel: int | None) -> Iterator[Array]:
+        """Mono blocks (samples,) from `start` to `end` seconds, of one channel or else of their mixture."""
+        first, last = self._span(start, end)
+        if self.channels == 1:
+            channel = 0
+        if channel is not None and not 0 <= channel < self.channels:
+            raise UnusableAudio(f"{self.name} has no channel {channel}. Choose from 0 to {self.channels - 1}")
+        for block in self._blocks(first, last):
+            if channel is not None:
+                yield np.ascontiguousarray(block[:, channel])
+            elif self._weights is not None:
+                yield (block @ self._weights).astype(np.float32)
+            else:
+                raise UnusableAudio(
+                    f"{self.name} has {self.channels} channels that carry different sound, as in a two-party call. "
+                    "Choose one with --channel (0 is the first)"
+                )
+
+    @cached_property
+    def _weights(self) -> Array | None:
+        return mixing_weights(self._blocks(0, self.frames), self.rate)
+
+    def _span(self, start: float, end: float | None) -> tuple[int, int]:
+        seconds = self.frames / self.rate
+        end = seconds if end is None else end
+        if end > seconds + MAX_OVERSHOOT_SECONDS + 1e-6:
+            raise UnusableAudio(
+                f"{self.name} lasts {seconds:.2f} s, and a segment that ends at {end:g} s overshoots it by more than "
+                f"{MAX_OVERSHOOT_SECONDS} s. Correct the segments file"
+            )
+        if not (0 <= start < min(end, seconds) and (end - start) * self.rate >= 0.999):
+            raise UnusableAudio(f"{self.name} lasts {seconds:.2f} s: the segment from {start:g} to {end:g} s is empty")
+        if end - start > 3600 * MAX_UTTERANCE_HOURS:
+            raise _too_long(f"a segment of {self.name}", MAX_UTTERANCE_HOURS)
+        first = min(round(start * self.rate), self.frames - 1)
+        return first, min(max(round(end * self.rate), first + 1), self.frames)
+
+    def _blocks(self, first: int, last: int) -> Iterator[Array]:
+        step, frame_bytes = BLOCK_VALUES // self.channels, 4 * self.channels
+        for start in range(first, last, step):
+            count = min(step, last - start)
+            if self._file:
+                data = bytearray(os.pread(self._file.fileno(), count * frame_bytes, start * frame_bytes))
+                yield np.frombuffer(data, np.float32).reshape(count, self.channels)
+            elif count == self.frames:
+                yield self._samples
+            else:
+                yield self._samples[start : start + count].copy()  # a view would keep the whole recording alive
+
+
+def _too_long(name: str, hours: float) -> UnusableAudio:
+    return UnusableAudio(f"{name} is longer than the limit of {hours:g} hours. Cut it into shorter pieces")
+
+
+def _checked(blocks: Iterator[Block], name: str, max_hours: float) -> Iterator[tuple[Array, int]]:
+    """Float32 samples (frames, channels) and their rate, as long as they are within the limits."""
+    frames, layout = 0, None
+    for samples, rate, total_seconds in blocks:
+        channels = samples.shape[1]
+        if not MIN_RATE <= rate <= MAX_RATE:
+            raise UnusableAudio(f"{name} has a sample rate of {rate} Hz; {MIN_RATE} to {MAX_RATE} Hz can be used")
+        if channels > MAX_CHANNELS:
+            raise UnusableAudio(f"{name} has {channels} channels; up to {MAX_CHANNELS} can be used")
+        if layout not in (None, (rate, channels)):
+            raise UnusableAudio(f"{name} changes its sample rate or channels midway. Convert it to WAV")
+        frames, layout = frames + len(samples), (rate, channels)
+        if max(total_seconds, frames / rate) > 3600 * max_hours:
+            raise _too_long(name, max_hours)
+        if samples.dtype.kind == "f" and not float(np.abs(samples).max(initial=0)) <= MAX_MAGNITUDE:
+            raise UnusableAudio(f"{name} holds non-finite samples (NaN or infinity), or absurdly large ones")
+        yield _as_float(samples), rate
+
+
+def _as_float(samples: Array) -> Array:
+    """A float32 copy, with the full range of an integer type mapped to [-1, 1)."""
+    floats = samples.astype(np.float32, order="C")
+    if samples.dtype.kind != "f":
+        floats *= 2.0 ** (1 - 8 * samples.itemsize)
+    if samples.dtype.kind == "u":
+        floats -= 1
+    return floats
+
+
+def _resampled(blocks: Iterator[tuple[Array, int]], rate: int) -> Iterator[Array]:
+    for first, source_rate in blocks:  # runs once: the chain below uses up the rest
+        parts = chain([first], (samples for samples, _ in blocks))
+        if source_rate == rate:
+            yield from parts
+        else:
+            import soxr
+
+            resampler = soxr.ResampleStream(source_rate, rate, first.shape[1], "float32")
+            yield from map(resampler.resample_chunk, parts)
+            yield resampler.resample_chunk(first[:0], last=True)
