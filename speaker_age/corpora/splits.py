@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, islice, pairwise, zip_longest
 from statistics import fmean
 
 from speaker_age.errors import UserError
@@ -42,6 +42,19 @@ def hold_out(utterances: Iterable[Utterance], count: int, seed: int) -> tuple[li
     chosen = {rng.randrange(start, stop) for start, stop in pairwise(edges)}
     rest = (speaker for index, speaker in enumerate(speakers) if index not in chosen)
     return _flatten(rest), _flatten(speakers[index] for index in chosen)
+
+
+def spread(groups: Iterable[list[Utterance]], count: int, seed: str) -> list[Utterance]:
+    """Up to `count` utterances, drawn from the groups in turn, whatever order they come in."""
+    rng = random.Random(seed)
+    ordered = sorted((_flatten([group]) for group in groups), key=lambda group: group[0].id)
+    shuffled = [rng.sample(group, len(group)) for group in rng.sample(ordered, len(ordered))]
+    return list(islice(filter(None, chain.from_iterable(zip_longest(*shuffled))), count))
+
+
+def cap_speakers(utterances: Iterable[Utterance], count: int, seed: int) -> list[Utterance]:
+    """At most `count` utterances of each speaker. One speaker's draw does not depend on who else is there."""
+    return _flatten(spread([own], count, f"{seed} {speaker}") for speaker, own in by_speaker(utterances).items())
 
 
 def _strata(utterances: Iterable[Utterance], rng: random.Random) -> list[list[Speaker]]:

@@ -11,10 +11,8 @@ from speaker_age.files.fields import Span, number_text
 from speaker_age.files.keyed import KeyedFile, is_audio_file, is_command, locate, read_keyed, write_keyed
 from speaker_age.files.text import Problems, shown
 
-FILES = (
-    *("wav.scp", "segments", "utt2spk", "spk2utt"),
-    *("utt2age", "spk2age", "utt2age_kind", "utt2class", "spk2gender", "utt2gender"),
-)
+LABEL_FILES = ("utt2age", "spk2age", "utt2class")
+FILES = ("wav.scp", "segments", "utt2spk", "spk2utt", *LABEL_FILES, "utt2age_kind", "spk2gender", "utt2gender")
 
 
 @dataclass(frozen=True)
@@ -103,6 +101,10 @@ def data_dir_files(utterances: Iterable[Utterance]) -> dict[str, dict[str, str]]
     return {name: values for name, values in files.items() if values}
 
 
+def has_labels(folder: Path) -> bool:
+    return any((folder / name).exists() for name in LABEL_FILES)
+
+
 def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
     """Each speaker's utterances, in the order given."""
     speakers: dict[str, list[Utterance]] = {}
@@ -125,7 +127,7 @@ class _Labels:
         self.utt2class = read_keyed(folder / "utt2class", fields.parse_word, problems)
         self.utt2gender = read_keyed(folder / "utt2gender", fields.parse_gender, problems)
         self.spk2gender = read_keyed(folder / "spk2gender", fields.parse_gender, problems)
-        self.main_file = max(self.utt2age, self.spk2age, self.utt2class, key=lambda file: bool(file.lines)).path.name
+        self.main_file = next((name for name in LABEL_FILES if (folder / name).exists()), LABEL_FILES[0])
 
     def mention(self, key: str, speaker: str) -> bool:
         return key in self.utt2age.lines or speaker in self.spk2age.lines or key in self.utt2class.lines
@@ -151,7 +153,7 @@ def _require_files(folder: Path, labelled: bool) -> None:
     missing = []
     if not (folder / "utt2spk").exists():
         missing.append("utt2spk (lines of <utterance> <speaker>)")
-    if not any((folder / name).exists() for name in ("utt2age", "spk2age", "utt2class")):
+    if not has_labels(folder):
         missing.append("utt2age (lines of <utterance> <years>; spk2age or utt2class will also do)")
     if labelled and missing:
         raise UserError(f"{folder} lacks labels. Add {' and '.join(missing)}.")

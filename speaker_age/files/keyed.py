@@ -49,8 +49,12 @@ def read_keyed(path: Path, parse: Callable[[str], Value], problems: Problems) ->
 
 
 def write_keyed(path: Path, values: Mapping[str, str]) -> None:
+    path.write_text(keyed_text(values), encoding="utf-8")
+
+
+def keyed_text(values: Mapping[str, str]) -> str:
     """Python's order of strings is the byte order of their UTF-8, which Kaldi demands."""
-    path.write_text("".join(f"{key} {values[key]}\n" for key in sorted(values)), encoding="utf-8")
+    return "".join(f"{key} {values[key]}\n" for key in sorted(values))
 
 
 def is_command(audio: str) -> bool:

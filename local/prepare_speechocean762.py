@@ -1,0 +1,26 @@
+#!/usr/bin/env -S sh -c 'exec "${0%/*}/../utils/python" "$0" "$@"'
+"""Make OUT/train and OUT/test from speechocean762.
+
+The split and the utterance ids are the corpus's own.
+"""
+
+from pathlib import Path
+
+from speaker_age.corpora.prepare import save
+from speaker_age.corpora.speechocean762 import LAYOUT, read_speechocean762
+from speaker_age.corpora.summary import Notes
+from speaker_age.program import Parser, run
+
+
+def main() -> None:
+    parser = Parser(f"{__doc__}\nCORPUS holds:\n{LAYOUT}")
+    parser.add_argument("corpus", metavar="CORPUS", type=Path, help="the unpacked corpus")
+    parser.add_argument("out", metavar="OUT", type=Path, help="the folder for the two data directories")
+    args = parser.parse_args()
+
+    parts = read_speechocean762(args.corpus)
+    save({args.out / part: utterances for part, utterances in parts.items()}, Notes())
+
+
+if __name__ == "__main__":
+    run(main)

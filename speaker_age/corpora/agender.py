@@ -1,0 +1,57 @@
+"""aGender: German telephone speech in seven classes of age and gender. Its test labels are not published."""
+
+from pathlib import Path
+
+from speaker_age.corpora.ids import as_id
+from speaker_age.corpora.prepare import child, find_root, whole_file
+from speaker_age.corpora.summary import Notes
+from speaker_age.files.datadir import Utterance
+from speaker_age.files.fields import parse_age, parse_gender
+from speaker_age.files.keyed import is_audio_file
+from speaker_age.files.text import Problems, numbered_lines
+
+LAYOUT = """\
+  trainSampleList_train.txt     lines of <path> <class 1-7> <speaker> <age> <gender>
+  trainSampleList_devel.txt
+  wav_traindevel/<speaker>/<session>/a1<speaker>s<item>.raw"""
+LISTS = {"train": "trainSampleList_train.txt", "devel": "trainSampleList_devel.txt"}
+CLASSES = {"1": "CHILD", "2": "YF", "3": "YM", "4": "AF", "5": "AM", "6": "SF", "7": "SM"}
+
+
+def read_agender(corpus: Path, notes: Notes) -> dict[str, list[Utterance]]:
+    root = find_root(corpus, [*LISTS.values(), "wav_traindevel"], LAYOUT)
+    problems = Problems()
+    parts = {part: _read_list(child(root, name), problems, notes) for part, name in LISTS.items()}
+    problems.raise_any(root, "Correct these lines, or unpack the corpus again.")
+    return parts
+
+
+def _class_of(age: float, gender: str | None) -> str | None:
+    """The corpus's bounds, in completed years. Its youngest and oldest speakers lie outside the nominal 7 to 80."""
+    if age < 15:
+        return "CHILD"
+    return ("Y" if age < 25 else "A" if age < 55 else "S") + gender.upper() if gender else None
+
+
+def _read_list(listing: Path, problems: Problems, notes: Notes) -> list[Utterance]:
+    utterances = []
+    for number, line in numbered_lines(listing):
+        place, fields = f"{listing}:{number}", line.split()
+        try:
+            if len(fields) != 5 or fields[1] not in CLASSES:
+                raise ValueError("expected <path> <class 1-7> <speaker> <age> <gender>")
+            listed, speaker, age, gender = CLASSES[fields[1]], fields[2], parse_age(fields[3]), parse_gender(fields[4])
+        except ValueError as error:
+            problems.add("line", f"{place}: {error}.")
+            continue
+        label = _class_of(age, gender) or listed
+        if label != listed:
+            notes.warn("class taken from age and gender, against the list", place)
+        path = listing.parent / fields[0]
+        audio = next(filter(is_audio_file, (str(path), f"{path.parent}/{path.stem}.wav")), None)
+        if audio is None:
+            notes.drop("audio missing", fields[0])
+            continue
+        key = as_id(f"{speaker}-{path.parent.name}-{path.stem}")  # file names repeat from session to session
+        utterances.append(whole_file(key, audio, speaker, age, gender, label))
+    return utterances

@@ -1,0 +1,42 @@
+"""What preparers and tools print about the data that they keep and drop."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from speaker_age.files.datadir import Utterance
+from speaker_age.files.text import counted, shown
+
+
+def describe(utterances: Sequence[Utterance]) -> str:
+    """One line on the utterances, speakers, genders, ages and classes."""
+    genders = Counter({u.speaker: u.gender for u in utterances}.values())
+    words = {"f": "female", "m": "male", None: "of unknown gender"}
+    mix = ", ".join(f"{genders[gender]:,} {word}" for gender, word in words.items() if genders[gender])
+    parts = [f"{counted(len(utterances), 'utterance')} from {counted(genders.total(), 'speaker')} ({mix})"]
+    if ages := [u.age for u in utterances if u.age is not None]:
+        share = f" for {counted(len(ages), 'utterance')}" if len(ages) < len(utterances) else ""
+        parts.append(f"ages {min(ages):g} to {max(ages):g}{share}")
+    if decades := sum(u.age_is_decade for u in utterances):
+        parts.append(f"{decades:,} of the ages are decade midpoints, not exact")
+    if classes := Counter(u.label for u in utterances if u.label):
+        parts.append("classes " + shown(", ".join(f"{name} {classes[name]:,}" for name in sorted(classes))))
+    return "; ".join(parts)
+
+
+class Notes:
+    """What a preparer drops or doubts, counted by reason."""
+
+    def __init__(self) -> None:
+        self._examples: dict[str, list[str]] = {}
+
+    def drop(self, reason: str, example: object) -> None:
+        self.warn(f"dropped, {reason}", example)
+
+    def warn(self, reason: str, example: object) -> None:
+        self._examples.setdefault(reason, []).append(str(example))
+
+    def lines(self) -> list[str]:
+        return [
+            f"{reason}: {len(examples):,} ({', '.join(map(shown, examples[:3]))}{', ...' if examples[3:] else ''})"
+            for reason, examples in self._examples.items()
+        ]
