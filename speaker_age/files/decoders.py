@@ -14,7 +14,7 @@ from speaker_age.hints import Array
 BLOCK_VALUES = 1 << 19
 RAW_RATE = 8000  # aGender's headerless files
 # FFmpeg also knows playlists, which name other files and URLs. It gets these containers, and may open nothing itself.
-FFMPEG_LIMITS = {"format_whitelist": "wav,w64,flac,ogg,mp3,aac,mov,matroska,caf,au,amr,asf", "protocol_whitelist": "-"}
+FFMPEG_LIMITS = {"format_whitelist": "wav,flac,ogg,mp3,aac,mov,matroska,caf,amr,asf", "protocol_whitelist": "-"}
 
 
 class Block(NamedTuple):
@@ -41,11 +41,9 @@ def decode(source: Source) -> Iterator[Block]:
         return _libsndfile(source, headers.sphere_frames(source))
     if source.name.lower().endswith(".raw"):
         return _pcm16(source, RAW_RATE, 1, 0, source.size)
-    if head.startswith(b"FORM"):
-        return _libsndfile(source, headers.aiff_frames(source))
     if head.startswith(b"fLaC") and headers.flac_frames(source):
         return _libsndfile(source, headers.flac_frames(source))
-    if head.startswith(b"RIFX"):
+    if head.startswith((b"RIFX", b"RF64", b"riff", b"FORM", b".snd")):
         return _libsndfile(source)
     if head.startswith(b"OggS"):
         headers.check_last_ogg_page(source)
@@ -72,6 +70,7 @@ def _libsndfile(source: Source, stated_frames: int = 0) -> Iterator[Block]:
         raise UnusableAudio(f"{source.name} is damaged or not audio: {error.error_string}") from None
     frames = 0
     with file:
+        headers.check_libsndfile_log(source, file.extra_info)
         try:
             while len(samples := file.read(BLOCK_VALUES // file.channels, "float32", always_2d=True)):
                 frames += len(samples)

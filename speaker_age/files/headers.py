@@ -83,10 +83,12 @@ def sphere_frames(source: Source) -> int:
     return int(count[1]) if count else 0
 
 
-def aiff_frames(source: Source) -> int:
-    """The number of samples in each channel that an AIFF header states, or 0."""
-    common = re.search(rb"COMM.{6}(.{4})", source.head[:8192], re.DOTALL)
-    return int.from_bytes(common[1], "big") if common else 0
+def check_libsndfile_log(source: Source, log: str) -> None:
+    """libsndfile shortens a size that runs past the end of the file, and says so only in its log."""
+    sizes = re.findall(r"^ *(?:riff|Riff size|data|Data Size|SSND) *: (\d+) \(should be (\d+)\)", log, re.MULTILINE)
+    for stated, there in sizes:
+        if int(stated) > int(there) + 8 and not _is_guess(int(stated), int(there), source.piped):
+            raise truncated(source, f"its header promises {stated} bytes, and {there} are there")
 
 
 def flac_frames(source: Source) -> int:
