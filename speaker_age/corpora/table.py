@@ -82,8 +82,8 @@ def _parse_rows(table: Spreadsheet, problems: Problems, notes: Notes) -> list[_R
             continue
         try:
             for name in ("path", "speaker"):
-                if cells.get(name) == "":
-                    raise ValueError(f"the {name} is empty. Every row needs its own")
+                if name in cells and cells[name].lower() in BLANKS:
+                    raise ValueError(f"'{cells[name]}' names no {name}. Every row needs its own")
             path = cells["path"] if "/" in cells["path"] else cells["path"].replace("\\", "/")  # typed on Windows
             speaker = " ".join(cells.get("speaker", "").split())
             gender = parse_gender(cells.get("gender", ""))

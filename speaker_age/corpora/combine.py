@@ -1,0 +1,108 @@
+"""Several data directories made into one."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from os.path import realpath
+from pathlib import Path
+
+from tqdm import tqdm
+
+from speaker_age.corpora.directory import Directory
+from speaker_age.corpora.ids import as_id
+from speaker_age.errors import UnusableAudio, UserError
+from speaker_age.files.audio import stream_utterance
+from speaker_age.files.datadir import Utterance
+from speaker_age.files.fields import parse_number
+from speaker_age.files.keyed import is_command
+from speaker_age.files.text import counted, shown
+
+RATE = 8000  # for measuring only: any rate would do
+RENAME = "--shared-speakers rename"
+
+
+def combine(sources: Mapping[Path, Directory], shared_speakers: str, allow_pipes: bool) -> Directory:
+    """`shared_speakers` says what to do with a speaker id that two sources use: refuse, merge or rename."""
+    if shared_speakers == "rename":
+        sources = _set_apart(sources)
+    _refuse_shared(sources, "stretch of audio", _stretch, "Remove the copies with utils/subset_data_dir.py.")
+    if shared_speakers == "refuse":
+        remedy = f"For different people add {RENAME}; for the same people, --shared-speakers merge."
+        _refuse_shared(sources, "speaker id", lambda u: u.speaker, remedy)
+    _refuse_shared(sources, "utterance id", lambda u: u.id, f"Rename them, or for different people add {RENAME}.")
+    if len({any(u.age is not None or u.label for u in part.utterances) for part in sources.values()}) > 1:
+        raise UserError("some of these directories have ages or classes and some have none. Label all of them.")
+
+    parts = list(sources.values())
+    if any("segments" in part.files() for part in parts):
+        parts = [_with_ends(part, allow_pipes) for part in parts]
+    utterances = [u for part in parts for u in part.utterances]
+    genders: dict[str, str] = {}
+    for part_genders in ({u.speaker: u.gender for u in part.utterances if u.gender} for part in parts):
+        if torn := [
+            speaker for speaker, gender in part_genders.items() if genders.setdefault(speaker, gender) != gender
+        ]:
+            raise UserError(f"speaker {shown(torn[0])} has two genders. Correct one, or for two people add {RENAME}.")
+    utterances = [u if u.gender else replace(u, gender=genders.get(u.speaker)) for u in utterances]
+
+    # Each table is cut to its own directory's ids first, so that its leftovers cannot override another's lines.
+    tables = [part.renamed(part.utterances).extras for part in parts]
+    common = [name for name in tables[0] if all(name in own for own in tables)]
+    extras = {name: dict(chain.from_iterable(own[name].items() for own in tables)) for name in common}
+    one_age_each = len({(u.speaker, u.age) for u in utterances}) == len({u.speaker for u in utterances})
+    return Directory(utterances, extras, one_age_each and all(part.ages_by_speaker for part in parts))
+
+
+def _stretch(u: Utterance) -> str:
+    audio = u.audio if is_command(u.audio) else realpath(u.audio)
+    span = "" if (u.start, u.end) == (0, None) else f" from {u.start} to {u.end or 'the end'}"
+    return audio + span + ("" if u.channel is None else f" in channel {u.channel}")
+
+
+def _refuse_shared(sources: Mapping[Path, Directory], what: str, key: Callable[[Utterance], str], remedy: str) -> None:
+    owners: dict[str, Path] = {}
+    for folder, directory in sources.items():
+        keys = set(map(key, directory.utterances))
+        if shared := sorted(keys & owners.keys()):
+            more = f" ({counted(len(shared), 'such case')} in all)" if shared[1:] else ""
+            raise UserError(
+                f"the {what} {shown(shared[0])} is in both {owners[shared[0]]} and {folder}{more}. {remedy}"
+            )
+        owners |= dict.fromkeys(keys, folder)
+
+
+def _set_apart(sources: Mapping[Path, Directory]) -> dict[Path, Directory]:
+    """Put its folder's name before every id, or its position where one name begins another."""
+    names = [as_id(folder.resolve().name) + "-" for folder in sources]
+    if any(sum(other.startswith(name) for other in names) > 1 for name in names):
+        names = [f"set{position}-" for position in range(1, len(names) + 1)]
+    return {
+        folder: part.renamed(
+            [
+                replace(u, id=name + u.id, recording=name + u.recording, speaker=name + u.speaker)
+                for u in part.utterances
+            ]
+        )
+        for name, (folder, part) in zip(names, sources.items(), strict=True)
+    }
+
+
+def _with_ends(part: Directory, allow_pipes: bool) -> Directory:
+    """Beside segments, whole recordings become segments too, and Kaldi wants those to have an end."""
+    durations = part.extras.get("utt2dur", {})
+
+    def ended(u: Utterance) -> Utterance:
+        if u.end is not None:
+            return u
+        with suppress(ValueError):
+            if (seconds := parse_number(durations.get(u.id, ""))) > 0:
+                return replace(u, end=u.start + seconds)
+        try:
+            samples = sum(map(len, stream_utterance(u, RATE, channel=0, allow_pipes=allow_pipes)))
+        except UnusableAudio:
+            return u  # stays open-ended; the step that needs its audio lists it with the reason
+        return replace(u, end=u.start + samples / RATE)
+
+    progress = tqdm(part.utterances, desc="measuring", unit="utt", delay=2, disable=None, leave=False)
+    return part.subset([ended(u) for u in progress])

@@ -1,0 +1,114 @@
+"""A data directory as the tools in utils/ see it: the utterances, and the other tables that travel with them."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from pathlib import Path
+
+from speaker_age.corpora.ids import in_speaker_order
+from speaker_age.corpora.summary import describe
+from speaker_age.errors import UserError
+from speaker_age.files.datadir import FILES, Utterance, data_dir_files, has_labels, read_data_dir
+from speaker_age.files.keyed import write_keyed
+from speaker_age.files.text import numbered_lines
+from speaker_age.files.whole import whole_folder
+from speaker_age.program import Parser, boolean
+
+Tables = dict[str, dict[str, str]]  # by file name, then by key
+
+
+@dataclass(frozen=True)
+class Directory:
+    utterances: Sequence[Utterance]
+    extras: Tables  # text, utt2dur and the like, which the recipe itself does not read
+    ages_by_speaker: bool  # spk2age stays spk2age: a new utt2age would silently override later edits to it
+
+    @classmethod
+    def read(cls, folder: Path, allow_pipes: bool) -> "Directory":
+        return cls.around(read_data_dir(folder, labelled=has_labels(folder), allow_pipes=allow_pipes), folder)
+
+    @classmethod
+    def around(cls, utterances: Sequence[Utterance], folder: Path) -> "Directory":
+        paths = [path for path in sorted(folder.iterdir()) if path.name not in FILES and _key_of(path.name)]
+        extras = {path.name: _read_extra(path) for path in paths if path.is_file()}
+        return cls(utterances, extras, (folder / "spk2age").exists() and not (folder / "utt2age").exists())
+
+    def subset(self, utterances: Sequence[Utterance]) -> "Directory":
+        return replace(self, utterances=utterances)
+
+    def renamed(self, utterances: Sequence[Utterance]) -> "Directory":
+        """The same utterances, in the same order, under other ids."""
+        pairs = list(zip(self.utterances, utterances, strict=True))
+        extras = {
+            name: {key(new): values[key(old)] for old, new in pairs if key(old) in values}
+            for name, values in self.extras.items()
+            if (key := _key_of(name))
+        }
+        return replace(self, utterances=utterances, extras=extras)
+
+    def files(self) -> Tables:
+        files = data_dir_files(self.utterances)
+        if self.ages_by_speaker and (ages := files.pop("utt2age", None)):
+            files["spk2age"] = {u.speaker: ages[u.id] for u in self.utterances if u.id in ages}
+        return files | self.renamed(self.utterances).extras
+
+    def kaldi_objections(self) -> list[str]:
+        """What Kaldi's validator would reject even in sorted files. The recipe minds none of it."""
+        objections = []
+        if not in_speaker_order(self.utterances):
+            objections.append("ids do not sort by speaker; utils/fix_data_dir.py --prefix-speakers true renames them")
+        segmented = any(u.start or u.end is not None or u.recording != u.id for u in self.utterances)
+        if any(u.channel is not None or (segmented and u.end is None) for u in self.utterances):
+            objections.append("segments has a channel, or an end of -1")
+        for name, values in self.extras.items():
+            if (key := _key_of(name)) and any(key(u) not in values for u in self.utterances):
+                objections.append(f"{name} leaves out some ids")
+        return objections
+
+
+def tool_parser(description: str | None) -> Parser:
+    parser = Parser(description)
+    parser.add_argument(
+        "--allow-pipes", metavar="true", type=boolean, default=False, help="accept commands (... |) in wav.scp"
+    )
+    return parser
+
+
+def save_directories(outputs: Mapping[Path, Directory], inputs: Sequence[Path]) -> None:
+    """Write each output whole, and say what it holds."""
+    for folder in outputs:
+        if folder.resolve() in [source.resolve() for source in inputs]:
+            raise UserError(f"{folder} is an input, and would be overwritten. Choose another output.")
+    with ExitStack() as stack:
+        for folder, directory in outputs.items():
+            partial = stack.enter_context(whole_folder(folder))
+            for name, values in directory.files().items():
+                write_keyed(partial / name, values)
+    for folder, directory in outputs.items():
+        report(folder, directory)
+
+
+def report(folder: Path, directory: Directory, more_objections: Sequence[str] = ()) -> None:
+    print(f"{folder}: {describe(directory.utterances)}")
+    for objection in [*more_objections, *directory.kaldi_objections()]:
+        print(f"  fine for this recipe, but not for Kaldi's validator: {objection}")
+
+
+def _key_of(name: str) -> Callable[[Utterance], str] | None:
+    """Which of an utterance's ids a table of this name is keyed by."""
+    for pattern, attribute in [
+        (r"utt2\w+|text|feats\.scp|vad\.scp", "id"),
+        (r"spk2\w+|cmvn\.scp", "speaker"),
+        (r"reco2\w+", "recording"),
+    ]:
+        if re.fullmatch(pattern, name):
+            return attrgetter(attribute)
+    return None
+
+
+def _read_extra(path: Path) -> dict[str, str]:
+    """The values are not ours to judge: a transcript may be empty. Of a repeated key the first stays, as in Kaldi."""
+    rows = (line.split(maxsplit=1) for _, line in reversed(numbered_lines(path)))
+    return {key: "".join(rest) for key, *rest in rows}

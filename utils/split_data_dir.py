@@ -1,0 +1,44 @@
+#!/usr/bin/env -S sh -c 'exec "${0%/*}/../utils/python" "$0" "$@"'
+"""Split a data directory into OUT/train and OUT/test by speaker, balanced in age, gender and class."""
+
+from pathlib import Path
+
+from speaker_age.corpora.directory import Directory, save_directories, tool_parser
+from speaker_age.corpora.splits import hold_out, speaker_folds
+from speaker_age.errors import UserError
+from speaker_age.files.datadir import read_data_dir
+from speaker_age.program import positive, run
+
+
+def main() -> None:
+    parser = tool_parser(__doc__)
+    parser.add_argument("data", metavar="DATA", type=Path, help="the data directory")
+    parser.add_argument("out", metavar="OUT", type=Path, help="the folder for the two data directories")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--test-fraction", metavar="F", type=float, default=0.2, help="of the speakers (default: 0.2)")
+    size.add_argument("--folds", metavar="N", type=positive, help="for cross-validation: make N folds, and ...")
+    parser.add_argument("--fold", metavar="K", type=positive, help="... test on fold K, from 1 to N")
+    parser.add_argument("--seed", metavar="N", type=int, default=0, help="of the random choice (default: 0)")
+    args = parser.parse_args()
+    if not 0 < args.test_fraction < 1:
+        parser.error("--test-fraction must lie between 0 and 1")
+    if (args.fold or args.folds) and not (args.fold and args.folds and max(args.fold, 2) <= args.folds):
+        parser.error("give --folds N, at least 2, together with --fold K, at most N")
+
+    utterances = read_data_dir(args.data, allow_pipes=args.allow_pipes)
+    speakers = len({u.speaker for u in utterances})
+    if speakers < 2:
+        raise UserError(f"{args.data} has one speaker, who cannot be on both sides. Add speakers, or correct utt2spk.")
+    if args.folds:
+        folds = speaker_folds(utterances, args.folds, args.seed)
+        test = folds.pop(args.fold - 1)
+        train = [u for fold in folds for u in fold]
+    else:
+        count = min(max(round(args.test_fraction * speakers), 1), speakers - 1)
+        train, test = hold_out(utterances, count, args.seed)
+    source = Directory.around(utterances, args.data)
+    save_directories({args.out / "train": source.subset(train), args.out / "test": source.subset(test)}, [args.data])
+
+
+if __name__ == "__main__":
+    run(main)
