@@ -15,7 +15,7 @@ JOINTS = "-+!"
 
 def as_id(name: str) -> str:
     """One word, with underscores for spaces and slashes, and one spelling for each accented letter."""
-    return re.sub(r"[\s/\x00-\x1f\x7f]+", "_", unicodedata.normalize("NFC", name))
+    return re.sub(r"[\s/\x00-\x1f\x7f\ufeff]+", "_", unicodedata.normalize("NFC", name))
 
 
 def in_speaker_order(utterances: Sequence[Utterance]) -> bool:

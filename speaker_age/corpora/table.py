@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unicodedata import normalize
 
 from speaker_age.corpora.ids import as_id, prefix_speakers
 from speaker_age.corpora.prepare import whole_file
@@ -85,7 +86,7 @@ def _parse_rows(table: Spreadsheet, problems: Problems, notes: Notes) -> list[_R
                 if name in cells and cells[name].lower() in BLANKS:
                     raise ValueError(f"'{cells[name]}' names no {name}. Every row needs its own")
             path = cells["path"] if "/" in cells["path"] else cells["path"].replace("\\", "/")  # typed on Windows
-            speaker = " ".join(cells.get("speaker", "").split())
+            speaker = " ".join(normalize("NFC", cells.get("speaker", "")).split())
             gender = parse_gender(cells.get("gender", ""))
             rows.append(_Row(place, path, speaker, parse_age(age) if age else None, gender, label and as_id(label)))
         except ValueError as error:
@@ -110,7 +111,8 @@ def _check_speaker_spellings(rows: list[_Row], problems: Problems) -> None:
     """Anna and anna, or 007 and 7, may be one voice, which a split would then put on both sides."""
     spellings: dict[str, _Row] = {}
     for row in {row.speaker: row for row in reversed(rows)}.values():
-        other = spellings.setdefault(as_id(row.speaker).casefold().lstrip("0").removesuffix(".0"), row)
+        loose = as_id(normalize("NFKC", row.speaker)).casefold().removesuffix(".0").lstrip("0").rstrip(".")
+        other = spellings.setdefault(loose, row)
         if other is not row:
             problems.add(
                 "spelling",

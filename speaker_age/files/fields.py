@@ -14,8 +14,8 @@ GENDERS = {
 BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
 OTHER_GENDERS = {"x", "u", "o", "d", "other", "diverse", "non-binary", "nonbinary", "prefer not to say"}
 
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
-_NOT_ONE_WORD = re.compile(r"[\s\x00-\x1f\x7f]")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e-\d{1,3}|e\+?\d{1,2})?", re.IGNORECASE)
+_NOT_ONE_WORD = re.compile(r"[\s\x00-\x1f\x7f\ufeff]")  # the last is a byte-order mark left by joining files
 
 
 class Span(NamedTuple):
@@ -56,7 +56,9 @@ def parse_gender(text: str) -> str | None:
 def parse_word(text: str) -> str:
     """An id or a class name."""
     if not text or _NOT_ONE_WORD.search(text):
-        raise ValueError(f"'{shown(text)}' is not one word. Ids and class names cannot hold spaces")
+        raise ValueError(
+            f"'{shown(text)}' is not one word. Ids and class names cannot hold spaces or control characters"
+        )
     return text
 
 

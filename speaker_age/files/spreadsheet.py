@@ -46,12 +46,11 @@ class Spreadsheet:
 
     def rows(self, problems: Problems) -> Iterator[tuple[str, dict[str, str]]]:
         """The place (file:line) and the named cells of each row that holds anything."""
-        width = len(self._header)
+        width, usual_width = len(self._header), min((len(cells) for _, cells in self._records()), default=0)
         for number, cells in self._records():
-            if not any(cells) or cells == self._header:  # tables pasted end to end repeat their header
-                continue
             place = f"{self.path}:{number}"
-            if any(cells[width:]):
+            # Unless every row has it, even an empty extra cell shows that a value such as 8,5 has been cut in two.
+            if any(cells[width:]) or len(cells) > max(width, usual_width):
                 remedy = f"Put quotes around any value that holds {self._separator!r}."
                 problems.add("width", f"{place}: {len(cells)} cells under a header of {width}. {remedy}")
             else:
@@ -59,7 +58,7 @@ class Spreadsheet:
                 yield place, {name: cells[index] for name, index in self.columns.items()}
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
-        """Each record below the header, with the line on which it starts."""
+        """Each record with content below the header, with the line on which it starts."""
         # Strict parsing keeps a stray quote from swallowing rows, but would refuse a space after a closing one.
         padding = re.compile(rf'(?<=") +(?={re.escape(self._separator)}|$)')
         reader = csv.reader(
@@ -71,8 +70,10 @@ class Spreadsheet:
         )
         number = self._header_line + 1
         try:
-            for cells in reader:
-                yield number, [cell.strip() for cell in cells]
+            for record in reader:
+                cells = [cell.strip() for cell in record]
+                if any(cells) and cells != self._header:  # tables pasted end to end repeat their header
+                    yield number, cells
                 number = self._header_line + reader.line_num + 1
         except csv.Error as error:
             raise UserError(f'{self.path}:{number}: cannot read this row ({error}). Look for a stray ".') from None

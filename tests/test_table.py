@@ -1,0 +1,152 @@
+import csv
+from pathlib import Path
+
+import pytest
+from datadirs import assert_kaldi_valid, call
+from hypothesis import given
+from hypothesis import strategies as st
+
+from speaker_age.corpora.summary import Notes
+from speaker_age.corpora.table import open_table, read_table
+from speaker_age.errors import UserError
+from speaker_age.files.datadir import read_data_dir
+
+CLEAN = "path,speaker,age,gender\nday 1/take.wav,Anna Li,34,f\nday 2/take.wav,Anna Li,35,f\nb.wav,007,8.5,m\n"
+EXPECTED = [
+    ("007-b", "b.wav", "007", 8.5, "m"),
+    ("Anna_Li-day_1_take", "day 1/take.wav", "Anna_Li", 34, "f"),
+    ("Anna_Li-day_2_take", "day 2/take.wav", "Anna_Li", 35, "f"),
+]
+
+
+def touch(folder, names=("day 1/take.wav", "day 2/take.wav", "b.wav", "c.wav", "odd|")):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    return folder
+
+
+def prepare(folder, content, *options):
+    (touch(folder) / "table.csv").write_bytes(content.encode())
+    call("local/prepare_table.py", *options, folder / "table.csv", folder / "out")
+    assert_kaldi_valid(folder / "out")
+    utterances = read_data_dir(folder / "out")
+    return [(u.id, str(Path(u.audio).relative_to(folder)), u.speaker, u.age, u.gender) for u in utterances]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.replace(",", "\t"),
+        "sep=;\n" + CLEAN.replace(",", ";").replace("8.5", "8,5"),
+        CLEAN.replace("8.5", ' "8,5" ').replace("Anna Li,35", "Anna\xa0 Li,35"),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        '"Speakers, by age\n\nexported today,,,\n' + CLEAN.replace("\n", ",\n,,,\n\n"),
+        CLEAN.replace("path,speaker,age,gender", "File Name, Speaker_ID ,AGE (years),Sex"),
+        CLEAN.replace("34,f", "34,Female").replace("35,f", "35").replace(",m", ",MALE"),
+        CLEAN.replace("/", "\\").replace("b.wav", "path,speaker,age,gender\nb.wav"),
+        "\n".join(",".join(reversed(line.split(","))) for line in CLEAN.splitlines()),
+        CLEAN.replace("gender", "gender,notes").replace("34,f", '34,f,"two\nlines, ""quoted"""'),
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, content):
+    assert prepare(tmp_path, content) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("8.5", "8,5"), "table.csv:4: 5 cells"),
+        ("path,age,speaker,notes\nb.wav,8,s,\nc.wav,8,5,s,\n", "table.csv:3: 5 cells"),
+        (CLEAN.replace("34", "1234"), "table.csv:2: '1234' is not an age"),
+        (CLEAN.replace("35,f", "35,m"), "table.csv:3: speaker Anna Li has another gender"),
+        (CLEAN.replace("35,f", "35,2"), "table.csv:3: '2' is not a gender"),
+        (CLEAN.replace("Anna Li,35", "anna_li,35"), "Spell one speaker one way"),
+        (CLEAN + "c.wav,7,9,m\n", "Spell one speaker one way"),
+        (CLEAN.replace("Anna Li,35", "\uff21nna Li.,35"), "Spell one speaker one way"),
+        (CLEAN.replace("Anna Li,35", ",35"), "table.csv:3: '' names no speaker"),
+        (CLEAN + "./b.wav,Cy,9,m\n", "table.csv:5: ./b.wav is already listed at"),
+        (CLEAN + "odd|,Cy,9,m\n", "table.csv:5: odd| ends in '|'"),
+        (CLEAN.replace("b.wav", "gone.wav"), "table.csv:4: there is no file"),
+        (CLEAN.replace("Anna Li,34", '"Anna Li,34'), "table.csv:2: cannot read this row"),
+        (CLEAN.replace("age", "age in months"), "table.csv:1: no column 'age'"),
+        (CLEAN.replace("gender", "Age"), "'age' and 'Age' could each be"),
+        (CLEAN.replace("speaker", "who"), "--one-speaker-per-file true"),
+        (CLEAN.partition("\n")[2], "has no header"),
+        (CLEAN.partition("\n")[0], "no usable utterance"),
+    ],
+)
+def test_doubtful_tables_are_refused_with_the_cause(tmp_path, content, message):
+    with pytest.raises(UserError) as caught:
+        prepare(tmp_path, content)
+    assert message in str(caught.value)
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_accent_has_one_spelling(tmp_path):
+    content = CLEAN.replace("Anna Li,34", "Zoe\u0308,34").replace("Anna Li", "Zo\xeb")
+    assert [speaker for _, _, speaker, _, _ in prepare(tmp_path, content)] == ["007", "Zoë", "Zoë"]
+
+
+def test_rows_without_an_age_are_counted(tmp_path, capsys):
+    assert prepare(tmp_path, CLEAN + "c.wav,Cy,N/A,m\nTotal,,,\n") == EXPECTED
+    assert "dropped, rows without an age: 2" in capsys.readouterr().out
+
+
+def test_one_speaker_per_file(tmp_path):
+    rows = prepare(tmp_path, CLEAN.replace("speaker", "who"), "--one-speaker-per-file", "true")
+    assert [speaker for _, _, speaker, _, _ in rows] == ["b", "day_1_take", "day_2_take"]
+    with pytest.raises(UserError, match="has a speaker column"):
+        prepare(tmp_path, CLEAN, "--one-speaker-per-file=true")
+
+
+def test_named_columns_and_audio_folder(tmp_path):
+    (tmp_path / "t.tsv").write_text("Datei\tName\tGruppe\nb.wav\tZoë\tjunge Frau\n")
+    options = ["--path-column", "Datei", "--speaker-column=name", "--class-column", "Gruppe", "--audio-dir"]
+    call("local/prepare_table.py", *options, touch(tmp_path / "audio"), tmp_path / "t.tsv", tmp_path / "out")
+    [u] = read_data_dir(tmp_path / "out")
+    assert (u.audio, u.speaker, u.age, u.label) == (f"{tmp_path}/audio/b.wav", "Zoë", None, "junge_Frau")
+
+
+def test_a_folder_of_the_users_is_not_replaced(tmp_path):
+    touch(tmp_path, ["out/mine"])
+    with pytest.raises(UserError, match="not written by this recipe"):
+        prepare(tmp_path, CLEAN)
+
+
+SPEAKERS = st.sampled_from(["1", "13", "1_3", "Anne", "Anne-Marie", "Anne (2)", "a,b", 'O"Neil', "李"])
+FILES = st.tuples(
+    st.sampled_from(["x", "y", "y/x"]), st.sampled_from(["a b.wav", "a_b.wav", "a_b.flac", "x_a_b.wav", "Z"])
+)
+
+
+@given(
+    st.dictionaries(FILES.map("/".join), st.tuples(SPEAKERS, st.integers(1, 99)), min_size=1), st.sampled_from(",;\t")
+)
+def test_every_row_becomes_one_utterance_that_kaldi_accepts(tmp_path_factory, rows, separator):
+    folder = touch(tmp_path_factory.mktemp("table"), rows)
+    with (folder / "source").open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([("path", "speaker", "age"), *((p, *rows[p]) for p in rows)])
+    result = prepare(folder, (folder / "source").read_text())
+    assert {path: (speaker, age) for _, path, speaker, age, _ in result} == {
+        path: (speaker.replace(" ", "_"), age) for path, (speaker, age) in rows.items()
+    }
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, len(CLEAN)), st.text(',;\t"\n\r\0|\\/. 1a\u2028', max_size=3) | st.text()), max_size=4
+    )
+)
+def test_any_table_gives_utterances_or_a_clear_error(tmp_path_factory, edits):
+    content, path = CLEAN, touch(tmp_path_factory.mktemp("table")) / "table.csv"
+    for position, insertion in edits:
+        content = content[:position] + insertion + content[position + 1 :]
+    path.write_bytes(content.encode())
+    try:
+        utterances = read_table(open_table(path, {}), Notes())
+    except UserError as error:
+        assert str(path) in str(error)
+    else:
+        assert all(Path(u.audio).is_file() and 0 < u.age <= 120 and len(u.id.split()) == 1 for u in utterances)
