@@ -1,0 +1,204 @@
+"""F0 by YIN (de Cheveigné and Kawahara 2002), with voicing and octave chosen along the cheapest path through time.
+
+The difference function is summed once for each 5 ms cell of an 8 kHz copy; a frame is a weighted sum of its cells.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+from numba import njit
+
+from speaker_age.errors import UnusableAudio, UserError
+from speaker_age.hints import Array
+
+FRAME_SECONDS = 0.025
+FRAMES_PER_SECOND = 100
+BLOCK_FRAMES = 1000
+LOWEST_F0, HIGHEST_F0 = 40, 1000
+
+_RATE = 8000
+_CELL = _RATE // FRAMES_PER_SECOND // 2
+_MARGIN_FRAMES = 7  # holds half a frame's span and one period at the lowest F0
+_CANDIDATES = 5
+_SMOOTHING = np.array([0.15, 0.7, 0.15], np.float32)
+
+# What a path pays, in units of aperiodicity.
+_UNVOICED_COST = 0.55
+_LOW_PITCH_COST = 0.01  # for each octave down, since every multiple of a period is a period too
+_JUMP_COST = 0.35  # for each octave between neighbouring frames
+_SWITCH_COST = 0.14  # for each start or end of voicing
+_QUIET_LEVEL = 0.022  # RMS as a share of the peak sample; below it, unvoiced frames get cheaper
+_NEVER = 1e30
+
+
+class PitchTrack(NamedTuple):
+    """Frame i is centred (i + 0.5) / FRAMES_PER_SECOND seconds into the audio."""
+
+    f0: Array  # (frames,) in Hz, 0 where unvoiced
+    aperiodicity: Array  # (frames,) from 0 for an exactly periodic sound to about 1 for noise or silence
+
+
+def track_pitch(samples: Array, rate: int, f0_min: float = 75, f0_max: float = 500) -> PitchTrack:
+    """F0 and aperiodicity for each whole 10 ms of `samples` (samples,), whatever their gain and offset."""
+    if not LOWEST_F0 <= f0_min < f0_max <= HIGHEST_F0:
+        raise UserError(f"cannot seek F0 from {f0_min} to {f0_max} Hz; use a range within {LOWEST_F0}-{HIGHEST_F0} Hz")
+    frames = len(samples) * FRAMES_PER_SECOND // rate
+    if frames == 0:
+        return PitchTrack(np.zeros(0), np.ones(0))
+    offset, peak = offset_and_peak(samples)
+    blocks = []
+    for first in range(0, frames, BLOCK_FRAMES):
+        count = min(BLOCK_FRAMES, frames - first)
+        start, stop = (
+            frame * rate // FRAMES_PER_SECOND for frame in (first - _MARGIN_FRAMES, first + count + _MARGIN_FRAMES)
+        )
+        piece = np.zeros(stop - start, np.float32)
+        inside = samples[max(start, 0) : stop]
+        piece[max(-start, 0) :][: len(inside)] = (inside - offset) / peak
+        blocks.append(_candidates(piece, rate, count, float(f0_min), float(f0_max)))
+    f0s, depths, levels = map(np.concatenate, zip(*blocks, strict=True))
+    path = _cheapest_path(f0s, depths, levels)
+    chosen = np.arange(frames), path
+    return PitchTrack(f0s[chosen].astype(float), np.where(path > 0, depths[chosen], depths.min(axis=1)).astype(float))
+
+
+def offset_and_peak(samples: Array) -> tuple[float, float]:
+    """The mean, and the largest distance from it (1 for a constant signal)."""
+    lowest, highest = float(samples.min()), float(samples.max())
+    if not np.isfinite(highest - lowest):
+        raise UnusableAudio("some samples are not finite numbers")
+    offset = float(samples.mean(dtype=float))
+    return offset, max(highest - offset, offset - lowest) or 1.0
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def vertex(before: float, here: float, after: float) -> tuple[float, float]:
+    """Where the parabola through three neighbouring values turns, counted from the middle one, and its value there."""
+    shift = 0.5 * (before - after) / ((before - here) + (after - here))
+    return shift, here - 0.25 * (before - after) * shift
+
+
+def _candidates(piece: Array, rate: int, frames: int, f0_min: float, f0_max: float) -> tuple[Array, Array, Array]:
+    """F0s and aperiodicities (frames, 1 + candidates) and RMS levels (frames,) of a block between its margins."""
+    weights = _cell_weights(f0_min)
+    cells = 2 * (frames - 1) + len(weights)
+    edges = (2 * _MARGIN_FRAMES + 1 - len(weights) // 2 + np.arange(cells + 1)) * _CELL
+    narrow = piece if rate == _RATE else soxr.resample(piece, rate, _RATE, "LQ")
+    # Less treble makes the dips wide enough for a parabola to fit them.
+    smooth = np.convolve(narrow, _SMOOTHING, "same")
+    f0s, depths = _dips(_cell_differences(smooth, edges[:-1], weights.shape[1]), weights, f0_min, f0_max)
+    # What lies above the narrow band counts as aperiodic, or the faint remains of a fricative would pass for a voice.
+    power = _frame_power(piece, edges * rate // _RATE, weights[:, 0])
+    narrow_share = np.minimum(1, _frame_power(narrow, edges, weights[:, 0]) / (power + 1e-20))
+    return f0s, 1 - (1 - depths) * narrow_share[:, None], np.sqrt(power)
+
+
+@cache
+def _cell_weights(f0_min: float) -> Array:
+    """Weights (cells, lags) that sum to one for each lag: a Hann taper on both samples of every compared pair."""
+    # A frame has to hold nearly two periods, so it grows when the floor is set low.
+    span = _RATE * (max(FRAME_SECONDS, 1.8 / f0_min) + 1 / f0_min)
+    reach = round(span / 2 / _CELL)
+    centres = (np.arange(-reach, reach)[:, None] + 0.5) * _CELL
+    lags = np.arange(int(_RATE / f0_min) + 3)
+    early, late = (np.cos(np.pi * np.clip(times / span, -0.5, 0.5)) for times in (centres, centres + lags))
+    weights = (early * late) ** 2
+    return (weights / weights.sum(axis=0)).astype(np.float32)
+
+
+def _frame_power(samples: Array, edges: Array, taper: Array) -> Array:
+    """The mean square (frames,) under `taper` (cells in a frame,), for cells between `edges` (cells + 1,)."""
+    cell_power = np.add.reduceat(samples * samples, edges)[:-1] / np.diff(edges).astype(np.float32)
+    return np.convolve(cell_power, taper, "valid")[::2]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _cell_differences(samples: Array, starts: Array, lags: int) -> Array:
+    """Summed squared differences (cells, lags) between the samples of a cell and those `lag` later."""
+    differences = np.zeros((len(starts), lags), np.float32)
+    for cell in range(len(starts)):
+        totals = differences[cell]
+        # Four samples to a pass keep the processor's vector units busy with sums rather than with stores.
+        for start in range(starts[cell], starts[cell] + _CELL, 4):
+            later = samples[start:]
+            a, b, c, d = later[0], later[1], later[2], later[3]
+            for lag in range(lags):
+                totals[lag] += (
+                    (a - later[lag]) ** 2
+                    + (b - later[lag + 1]) ** 2
+                    + (c - later[lag + 2]) ** 2
+                    + (d - later[lag + 3]) ** 2
+                )
+    return differences
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _dips(cell_differences: Array, weights: Array, f0_min: float, f0_max: float) -> tuple[Array, Array]:
+    """F0s and depths (frames, 1 + candidates) of the best dips in each frame's normalised difference function.
+
+    Column 0 stands for no pitch. Like any column left unfilled, it has an F0 of 0 and a depth of 1.
+    """
+    cells, lags = weights.shape
+    frames = (len(cell_differences) - cells) // 2 + 1
+    f0s = np.zeros((frames, 1 + _CANDIDATES), np.float32)
+    depths = np.ones((frames, 1 + _CANDIDATES), np.float32)
+    costs = np.empty(1 + _CANDIDATES, np.float32)
+    difference = np.empty(lags, np.float32)
+    for frame in range(frames):
+        difference[:] = 0
+        for cell in range(cells):
+            for lag in range(lags):
+                difference[lag] += weights[cell, lag] * cell_differences[2 * frame + cell, lag]
+        # YIN's cumulative mean is too small at short lags when there is rumble; the mean over all lags is its floor.
+        floor = difference.sum() / lags + 1e-20
+        costs[:] = _NEVER
+        cumulative = 0.0
+        for lag in range(1, lags - 1):
+            cumulative += difference[lag]
+            if not difference[lag - 1] > difference[lag] <= difference[lag + 1]:
+                continue
+            shift, lowest = vertex(difference[lag - 1], difference[lag], difference[lag + 1])
+            f0, depth = _RATE / (lag + shift), max(lowest, 0.0) / max(cumulative / lag, floor)
+            if f0_min <= f0 <= f0_max and depth < 1:
+                worst = 1
+                for column in range(2, len(costs)):
+                    if costs[column] > costs[worst]:
+                        worst = column
+                cost = depth - _LOW_PITCH_COST * np.log2(f0)
+                if cost < costs[worst]:
+                    costs[worst], f0s[frame, worst], depths[frame, worst] = cost, f0, depth
+    return f0s, depths
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _cheapest_path(f0s: Array, depths: Array, levels: Array) -> Array:
+    """The column (frames,) to take in each frame, by the Viterbi algorithm."""
+    frames, columns = f0s.shape
+    came_from = np.zeros((frames, columns), np.int8)
+    totals, last_totals = np.zeros(columns), np.zeros(columns)
+    octaves, last_octaves = np.zeros(columns), np.zeros(columns)
+    for frame in range(frames):
+        totals, last_totals, octaves, last_octaves = last_totals, totals, last_octaves, octaves
+        for column in range(columns):
+            totals[column] = _NEVER
+            if column == 0:
+                own = _UNVOICED_COST - 2 * max(0.0, 1 - levels[frame] / _QUIET_LEVEL)
+            elif f0s[frame, column] > 0:
+                octaves[column] = np.log2(f0s[frame, column] / 500)
+                own = depths[frame, column] - _LOW_PITCH_COST * octaves[column]
+            else:
+                continue
+            for last in range(columns):
+                if column and last:
+                    move = _JUMP_COST * abs(octaves[column] - last_octaves[last])
+                else:
+                    move = _SWITCH_COST * (column != last)
+                if last_totals[last] + move + own < totals[column]:
+                    totals[column], came_from[frame, column] = last_totals[last] + move + own, last
+    path = np.empty(frames, np.int8)
+    path[-1] = totals.argmin()
+    for frame in range(frames - 1, 0, -1):
+        path[frame - 1] = came_from[frame, path[frame]]
+    return path

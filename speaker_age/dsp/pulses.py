@@ -1,0 +1,161 @@
+"""Glottal pulses with sub-sample timing, and how much their periods and amplitudes change from cycle to cycle."""
+
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+from numba import njit
+
+from speaker_age.dsp.pitch import BLOCK_FRAMES, FRAMES_PER_SECOND, offset_and_peak, vertex
+from speaker_age.errors import UnusableAudio, UserError
+from speaker_age.hints import Array
+
+_RATE = 16000  # at 8 kHz, a parabola misplaces a peak by as much as a smooth voice jitters
+_HOP = _RATE // FRAMES_PER_SECOND
+
+# In periods: the waveform that is matched, the search for its next occurrence, and the span of a pulse's amplitude.
+_BEFORE, _AFTER = 0.5, 0.5
+_NEAREST, _FARTHEST = 0.8, 1.25
+_AMPLITUDE_REACH = 0.2
+
+# How well a cycle must correlate with its neighbour: within a voiced stretch, and just beyond its end.
+_LIKENESS_INSIDE, _LIKENESS_OUTSIDE = 0.3, 0.7
+
+# Larger steps from one cycle to the next are breaks in the voice, not roughness. These are the customary limits.
+_PERIOD_RATIO, _AMPLITUDE_RATIO = 1.3, 1.6
+_FEWEST_PAIRS = 3
+
+
+class Pulses(NamedTuple):
+    """Unbroken runs of pulses, with NaN in both arrays between runs, so that no difference spans a gap."""
+
+    times: Array  # (pulses,) in seconds
+    amplitudes: Array  # (pulses,) RMS around the pulse, as a share of the peak sample
+
+
+def find_pulses(samples: Array, rate: int, f0: Array) -> Pulses:
+    """Follow the waveform of `samples` (samples,) from cycle to cycle wherever its pitch track (frames,) is voiced."""
+    if not f0.any():
+        return Pulses(np.zeros(0), np.zeros(0))
+    offset, peak = offset_and_peak(samples)
+    runs = []
+    for first in range(0, len(f0), BLOCK_FRAMES):
+        start, stop = (frame * rate // FRAMES_PER_SECOND for frame in (first, first + BLOCK_FRAMES))
+        piece = ((samples[start:stop] - offset) / peak).astype(np.float32, copy=False)
+        if rate != _RATE:
+            piece = soxr.resample(piece, rate, _RATE, "LQ")
+        block = f0[first : first + BLOCK_FRAMES]
+        for onset, end in np.flatnonzero(np.diff(block > 0, prepend=False, append=False)).reshape(-1, 2):
+            positions, amplitudes = _follow(piece, onset * _HOP, _RATE / block[onset:end].astype(float))
+            runs.append((start / rate + positions / _RATE, amplitudes))
+    return Pulses(*map(np.concatenate, zip(*runs, strict=True)))
+
+
+def measure_jitter(pulses: Pulses, form: str = "local") -> float:
+    """The mean change between consecutive periods: over the mean period ("local"), or in seconds ("absolute")."""
+    if form not in ("local", "absolute"):
+        raise UserError(f"unknown form of jitter '{form}'; use local or absolute")
+    periods = np.diff(pulses.times)
+    earlier, later = _pairs(periods, _PERIOD_RATIO)
+    change = np.abs(later - earlier).mean()
+    return float(change if form == "absolute" else change / later.mean())
+
+
+def measure_shimmer(pulses: Pulses, form: str = "local") -> float:
+    """The mean change between consecutive amplitudes: over the mean amplitude ("local"), or in decibels ("db")."""
+    if form not in ("local", "db"):
+        raise UserError(f"unknown form of shimmer '{form}'; use local or db")
+    # Only a pulse between two like periods is sure to be a whole cycle's.
+    amplitudes = np.where(_steady(np.diff(pulses.times), _PERIOD_RATIO), pulses.amplitudes[1:-1], np.nan)
+    earlier, later = _pairs(amplitudes, _AMPLITUDE_RATIO)
+    if form == "db":
+        return float(np.abs(20 * np.log10(later / earlier)).mean())
+    return float(np.abs(later - earlier).mean() / np.nanmean(amplitudes))
+
+
+def _steady(values: Array, ratio: float) -> Array:
+    """Whether each of `values` (n,) is within `ratio` of the next (n - 1,). NaN never is."""
+    return np.maximum(values[:-1], values[1:]) < ratio * np.minimum(values[:-1], values[1:])
+
+
+def _pairs(values: Array, ratio: float) -> tuple[Array, Array]:
+    """The earlier and the later members (pairs,) of all steady pairs of neighbours."""
+    steady = _steady(values, ratio)
+    if np.count_nonzero(steady) < _FEWEST_PAIRS:
+        raise UnusableAudio("too few regular voice cycles to measure jitter and shimmer")
+    return values[:-1][steady], values[1:][steady]
+
+
+@njit(cache=True, nogil=True)
+def _follow(samples: Array, onset: int, periods: Array) -> tuple[Array, Array]:
+    """Positions and amplitudes (pulses,) in a voiced stretch that starts at sample `onset`; NaN at both ends.
+
+    The walk goes both ways from the largest sample of the middle cycle. `periods` (frames,) are in samples.
+    """
+    end = onset + len(periods) * _HOP
+    middle, period = (onset + end) // 2, periods[len(periods) // 2]
+    seed = middle
+    for i in range(max(0, middle - int(period / 2)), min(len(samples), middle + int(period / 2) + 1)):
+        if abs(samples[i]) > abs(samples[seed]):
+            seed = i
+    room = int((end - onset) / periods.min()) + 4  # for each half, even if every step is as short as it can be
+    positions, amplitudes = np.full(2 * room + 1, np.nan), np.full(2 * room + 1, np.nan)
+    positions[room], amplitudes[room] = seed, _amplitude(samples, float(seed), period)
+    for direction in (-1, 1):
+        position = float(seed)
+        for step in range(1, room):
+            frame = min(max((position - onset) / _HOP - 0.5, 0.0), len(periods) - 1.0)
+            low, high = periods[int(frame)], periods[min(int(frame) + 1, len(periods) - 1)]
+            period = low + frame % 1 * (high - low)
+            lag, likeness = _best_match(samples, position, period, direction)
+            position += direction * lag
+            inside = onset <= position <= end
+            if likeness > (_LIKENESS_INSIDE if inside else _LIKENESS_OUTSIDE):
+                slot = room + direction * step
+                positions[slot], amplitudes[slot] = position, _amplitude(samples, position, period)
+            if not inside:
+                break
+    return positions, amplitudes
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _best_match(samples: Array, position: float, period: float, direction: int) -> tuple[float, float]:
+    """The distance to the next cycle in that direction, and its correlation with the cycle at `position`.
+
+    If there is none to be found, the distance is `period` and the correlation 0.
+    """
+    start, stop = int(position - _BEFORE * period + 0.5), int(position + _AFTER * period + 1.5)
+    nearest, farthest = int(_NEAREST * period) - 1, int(_FARTHEST * period) + 2
+    best_lag, best = period, 0.0
+    if start + min(0, direction * farthest) < 0 or stop + max(0, direction * farthest) > len(samples):
+        return best_lag, best
+    cycle = samples[start:stop]
+    energy = np.float32(0)
+    for j in range(len(cycle)):
+        energy += cycle[j] * cycle[j]
+    before = here = 2.0  # above any correlation, so that the first two lags make no peak
+    for lag in range(nearest, farthest + 1):
+        other = samples[start + direction * lag :]
+        product = other_energy = np.float32(0)
+        for j in range(len(cycle)):
+            product += cycle[j] * other[j]
+            other_energy += other[j] * other[j]
+        after = product / np.sqrt(energy * other_energy + 1e-30)
+        if lag > nearest + 1 and before <= here > after:
+            shift, height = vertex(before, here, after)
+            if height > best:
+                best_lag, best = lag - 1 + shift, height
+        before, here = here, after
+    return best_lag, best
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _amplitude(samples: Array, position: float, period: float) -> float:
+    """The RMS under a bell around a pulse. Unlike the peak sample, it does not depend on where the samples fall."""
+    reach = _AMPLITUDE_REACH * period
+    energy = weight = 0.0
+    for i in range(max(0, int(position - reach) + 1), min(len(samples), int(position + reach) + 1)):
+        bell = (1 - ((i - position) / reach) ** 2) ** 4
+        energy += bell * samples[i] ** 2
+        weight += bell
+    return np.sqrt(energy / weight)
