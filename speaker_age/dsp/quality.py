@@ -17,14 +17,14 @@ FIRST_CLIFF_BAND = 8  # below 2 kHz, the fall after a formant can be as steep as
 NEARBY_BANDS = 6  # a cliff's foot is judged this far, since a cheap upsampler leaves images further up
 FLOOR_BANDS, FLOOR_RIPPLE_DB = 8, 5.5
 
-# Speech. See `_change` for the scale of the last three.
+# Speech. See `_change` for the scale of NOISE_CHANGE and HUM_CHANGE.
 SILENCE = "silence"
 PIECE_SECONDS = 10
 TELEPHONE_BINS = slice(3, 125)  # 100 to 3,900 Hz, so that the rate makes no difference
 VOICE_BINS = 97  # those of them up to 3,100 Hz, where a voice stands highest above noise
 MIN_FRAMES, MAX_FRAMES = 4, 64
-STEADY_DB = 0.35
-LINE_BINS, PURE = 4, 1e-4
+STEADY_DB = 0.35  # over half of the loud frames; even white noise varies by more
+LINE_BINS, PURE = 4, 1e-4  # a voice leaves more than this share beside its two strongest partials
 OUTLINE_DEGREE, NOISE_CHANGE = 3, 0.73
 # One vowel changes little, so the shorter a sound, the steadier it must be to count as a hum.
 HUM_SECONDS, HUM_CHANGE = (0.5, 1.0, 2.0), (0.2, 0.45, 0.7)
@@ -75,7 +75,7 @@ def _cliffs(levels: Array, highest: Array) -> list[int]:
     top, bottom = nearby[:-CLIFF_BANDS], nearby[CLIFF_BANDS:]
     steep = (top - bottom > np.where(top > DULL, CLIFF_DB, DULL_CLIFF_DB)) & (highest[CLIFF_BANDS:] < FAINT)
     starts = FIRST_CLIFF_BAND + np.flatnonzero(steep[FIRST_CLIFF_BAND:])
-    return [start + np.argmax(nearby[start:] < top[start] - CLIFF_DB / 2) for start in starts]
+    return [int(start + np.argmax(nearby[start:] < top[start] - CLIFF_DB / 2)) for start in starts]
 
 
 def _floors(levels: Array, highest: Array) -> Array:
@@ -96,8 +96,8 @@ def _judge(samples: Array, rate: int) -> str | None:
     energies = power.sum(axis=1)
     shares = power[:MAX_FRAMES] / energies[:MAX_FRAMES, None]
     steady = energies[len(power) // 10] < energies[len(power) * 6 // 10] * 10 ** (STEADY_DB / 10)
-    if _upper(_beside_two_lines(shares)) < PURE:
-        return "a tone, not speech"
+    if steady or _upper(_beside_two_lines(shares)) < PURE:
+        return "a steady tone or beeps, not speech"
 
     logs = np.log(shares[:, :VOICE_BINS] + 1e-6)
     logs -= logs.mean(axis=1, keepdims=True)
@@ -105,8 +105,8 @@ def _judge(samples: Array, rate: int) -> str | None:
     strong = np.count_nonzero(energies >= energies[MIN_FRAMES - 1] / 4)  # speech in noise shows in these frames
     if _change(logs[:strong], _outline(typical)) < NOISE_CHANGE:
         return "noise, not speech"
-    if steady or _change(logs, typical) < np.interp(len(power) * FRAME_SECONDS, HUM_SECONDS, HUM_CHANGE):
-        return "a steady tone, hum or noise, not speech"
+    if _change(logs, typical) < np.interp(len(power) * FRAME_SECONDS, HUM_SECONDS, HUM_CHANGE):
+        return "a steady hum or noise, not speech"
     return None
 
 
