@@ -1,0 +1,125 @@
+"""Jobs as one Slurm job array. Needs sbatch, squeue and scancel, but no accounting database."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from speaker_age.errors import UserError
+from speaker_age.runners.jobs import Jobs, clear_logs, describe
+
+# The states from which a job does not come back, since it is submitted with --no-requeue.
+ENDINGS = {
+    "COMPLETED": "",
+    "FAILED": "failed",
+    "CANCELLED": "was cancelled",
+    "TIMEOUT": "ran out of time (raise --time)",
+    "OUT_OF_MEMORY": "ran out of memory (raise --mem)",
+    "DEADLINE": "missed its deadline",
+    "PREEMPTED": "was preempted",
+    "NODE_FAIL": "lost its node",
+    "BOOT_FAIL": "lost its node",
+}
+MIN_POLL_SECONDS, MAX_POLL_SECONDS = 0.2, 15
+EXPLAIN_WAIT_SECONDS = 30
+OUTAGE_SECONDS = 600  # how long the controller may be out of reach
+
+
+class Task(NamedTuple):
+    array: str
+    number: str
+    state: str
+    reason: str
+
+
+def run_on_slurm(jobs: Jobs, requests: list[str], at_once: int | None) -> dict[int, str]:
+    """Run all jobs with these sbatch options. Returns what befell each one that failed."""
+    if not shutil.which("sbatch"):
+        raise UserError("sbatch is not on the PATH. Run this on a Slurm submit host, or use utils/run.py.")
+    # Named after its logs, the array can be found by a runner that was stopped before sbatch gave it a number,
+    # and by the next one if this one is killed.
+    log = jobs.log(jobs.numbers[0]).absolute()
+    name = f"speaker-age-{hashlib.sha256(os.fsencode(log)).hexdigest()[:10]}"
+    ours = [f"--user={os.getuid()}", f"--name={name}"]
+    if any(task.state not in ENDINGS for task in _tasks(ours)):
+        _say("cancelling the jobs that an earlier run left behind")
+        _call("scancel", ours)
+        _wait(ours)
+    clear_logs(jobs)
+    try:
+        array = _submit(jobs, [*requests, f"--job-name={name}"], at_once)
+        states = _wait(ours)
+    except BaseException:
+        with suppress(UserError):
+            _call("scancel", ours)
+        raise
+    outcomes = {n: _outcome(states.get((array, str(n))), jobs, n) for n in jobs.numbers}
+    return {number: outcome for number, outcome in outcomes.items() if outcome}
+
+
+def _submit(jobs: Jobs, requests: list[str], at_once: int | None) -> str:
+    cases = "".join(f"{number}) {jobs.script(number)} ;;\n" for number in jobs.numbers)
+    script = f"#!/usr/bin/env bash\ncase $SLURM_ARRAY_TASK_ID in\n{cases}esac\nexit 1\n"
+    array = f"--array={jobs.numbers[0]}-{jobs.numbers[-1]}" + (f"%{at_once}" if at_once else "")
+    # Slurm's own remarks on a job belong in its log. A backslash would switch off the %a in the pattern.
+    pattern = jobs.fill(jobs.log_pattern.replace("%", "%%"), "%a")
+    output = os.devnull if "\\" in pattern else pattern
+    fixed = [array, f"--output={output}", "--open-mode=append", "--no-requeue", "--parsable"]
+    reply = _call("sbatch", ["--export=ALL", "--nodes=1", "--ntasks=1", *requests, *fixed], script)
+    return reply.strip().rpartition("\n")[2].partition(";")[0]
+
+
+def _wait(ours: list[str]) -> dict[tuple[str, str], str]:
+    """Block until no task is active. Returns the last state seen of each array and number."""
+    states: dict[tuple[str, str], str] = {}
+    began = answered = time.monotonic()
+    explained = False
+    while True:
+        waited = time.monotonic() - began
+        time.sleep(min(MIN_POLL_SECONDS + waited / 20, MAX_POLL_SECONDS))
+        try:
+            tasks, answered = _tasks(ours), time.monotonic()
+        except UserError:
+            if time.monotonic() - answered > OUTAGE_SECONDS:
+                raise
+            continue
+        states |= {(task.array, task.number): task.state for task in tasks}
+        active = [task for task in tasks if task.state not in ENDINGS]
+        if not active:
+            return states
+        if not explained and waited > EXPLAIN_WAIT_SECONDS and all(task.state == "PENDING" for task in active):
+            _say(f"job {active[0].array} is waiting in the queue ({active[0].reason})")
+            explained = True
+
+
+def _tasks(ours: list[str]) -> list[Task]:
+    """Active tasks, and those that ended in the last few minutes."""
+    lines = _call("squeue", [*ours, "--all", "--states=all", "--array", "--noheader", "--format=%F|%K|%T|%r"])
+    return [Task(*line.split("|", 3)) for line in lines.splitlines() if line.count("|") >= 3]
+
+
+def _outcome(state: str | None, jobs: Jobs, number: int) -> str:
+    """What befell a job, or nothing if it succeeded. The log speaks for a job that Slurm has forgotten."""
+    if state in ENDINGS and state != "FAILED":
+        return ENDINGS[state]
+    status = jobs.logged_status(number)
+    if status is None:
+        return "was killed or cancelled before it could end its log"
+    return describe(status) if status else ENDINGS.get(state or "", "")
+
+
+def _call(program: str, arguments: list[str], script: str = "") -> str:
+    # SQUEUE_PARTITION and its like are a user's habits of display, and would hide running jobs from the runner.
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(("SQUEUE_", "SCANCEL_"))}
+    done = subprocess.run([program, *arguments], input=os.fsencode(script), capture_output=True, env=environment)
+    if done.returncode:
+        raise UserError(f"{program} failed: {' '.join(done.stderr.decode(errors='replace').split())}")
+    return done.stdout.decode(errors="replace")
+
+
+def _say(message: str) -> None:
+    print(f"slurm.py: {message}", file=sys.stderr)
