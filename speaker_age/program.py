@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from speaker_age.errors import UserError
 
@@ -30,18 +30,17 @@ def positive(text: str) -> int:
 class Parser(argparse.ArgumentParser):
     """Takes a program's docstring as its help, and keeps usage errors to one line."""
 
-    def __init__(self, description: str | None = None, prog: str | None = None) -> None:
-        super().__init__(
-            prog, description=description, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
-        )
+    def __init__(self, description: str | None = None, prog: str | None = None, **more: Any) -> None:
+        layout = argparse.RawDescriptionHelpFormatter
+        super().__init__(prog, description=description, formatter_class=layout, allow_abbrev=False, **more)
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message}; see --help\n")
 
 
-def run(main: Callable[[], int | None]) -> NoReturn:
+def run(main: Callable[[], int | None], name: str | None = None) -> NoReturn:
     """Call a program's main function and exit with its status."""
-    name = Path(sys.argv[0]).name
+    name = name or Path(sys.argv[0]).name
     try:
         sys.exit(main())
     except UserError as error:

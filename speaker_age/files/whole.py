@@ -12,11 +12,17 @@ from speaker_age.errors import UserError
 MANIFEST = ".written"
 
 
-def write_text(path: Path, text: str) -> None:
-    """Write one file under a temporary name and rename it."""
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yield a temporary name, which takes the place of `path` if the block ends well."""
     temporary = path.with_name(f".{path.name}.partial")
-    temporary.write_text(text, encoding="utf-8")
+    yield temporary
     temporary.replace(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with whole_file(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
 
 
 def partial_folder(folder: Path) -> Path:

@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# From data directories to ages, in stages. `./run.sh --help` lists the options, and conf/ holds the settings.
+#
+#   ./run.sh                                       a demo on synthetic voices, in exp_demo/
+#   ./run.sh --train data/train --test data/test   your own data, in exp/
+#   ./run.sh --stage 6                             go on with the last run, say after editing conf/backends.conf
+#
+# A step whose settings and inputs are unchanged does nothing, so repeating a command is always safe.
+
+# shellcheck disable=SC2154,SC2086  # the plan sets the variables; its lists are plain words, to be split
+set -euo pipefail
+root=$(cd "$(dirname "$0")" && pwd)
+# shellcheck source=path.sh
+. "$root/path.sh"
+
+case " $* " in *" --help "* | *" -h "*) exec "$root/steps/open_experiment.py" --help ;; esac
+exp=$("$root/steps/open_experiment.py" --locate "$@")
+exec 9>>"$exp/.lock" # held until the last step ends, so that two runs cannot mix their files
+plan=$("$root/steps/open_experiment.py" "$@")
+eval "$plan" # the stages to run, and the $sets, $kinds of vector and other parts that the $systems need
+
+step() { "$root/steps/$1" --settings "$exp/settings.json" "${@:2}"; }
+stage() { ((stage <= $1 && $1 <= stop_stage)) && echo "== Stage $1: $2" >&2; }
+
+if stage 0 "check the data"; then
+  if $demo && [[ ! -d $exp/demo_corpus ]]; then
+    "$root/local/prepare_demo.py" "$exp/demo_corpus"
+  fi
+  step check_data.py "$exp"
+fi
+
+if $need_feats && stage 1 "features and speech detection"; then
+  for set in $sets; do
+    step compute_features.py "$exp/data/$set" "$exp/feats/$set"
+  done
+fi
+
+if $need_ubm && stage 2 "universal background model"; then
+  step train_ubm.py --from-model="$given_model" "$exp/feats/train" "$exp/ubm"
+fi
+
+if $need_ubm && stage 3 "Baum-Welch statistics"; then
+  for set in $sets; do
+    step compute_stats.py "$exp/feats/$set" "$exp/ubm" "$exp/stats/$set"
+  done
+  # --max-frames crops what the vectors see. The T-matrix still learns from whole utterances.
+  if $need_extractor && [[ $extractor_stats != train ]]; then
+    step compute_stats.py --whole true "$exp/feats/train" "$exp/ubm" "$exp/stats/$extractor_stats"
+  fi
+fi
+
+if $need_extractor && stage 4 "T-matrix"; then
+  step train_extractor.py --from-model="$given_model" "$exp/stats/$extractor_stats" "$exp/extractor"
+fi
+
+if stage 5 "utterance vectors"; then
+  for kind in $kinds; do
+    step compute_vectors.py "$exp" "$kind"
+  done
+fi
+
+if stage 6 "back ends"; then
+  # A fusion learns its weights from speakers whom the UBM and T-matrix have not seen either.
+  [[ -z $stacked ]] || step hold_out.py "$exp" $stacked
+  step train_backends.py "$exp" $systems
+  [[ -z $stacked ]] || step calibrate.py "$exp" $stacked
+fi
+
+if stage 7 "scores and report"; then
+  ((folds == 0)) || step cross_validate.py "$exp"
+  step score.py "$exp"
+fi
+
+if [[ -n $exported ]] && stage 8 "export $exported"; then
+  if [[ " $stacked " != *" $exported "* ]]; then
+    step hold_out.py "$exp" "$exported"
+    step calibrate.py "$exp" "$exported"
+  fi
+  step score.py "$exp" >/dev/null 2>&1 || step score.py "$exp" # the report gains the intervals' coverage
+  step export_model.py "$exp" "$exported"
+  echo "Use it with: . ./path.sh; speaker-age predict --model $(printf %q "$exp/model") recording.wav"
+fi
+
+if $demo; then
+  echo "
+These voices are synthetic, so the figures say nothing about real speech. For real voices:
+  egs/speechocean762/run.sh             an open corpus, which it downloads (520 MB)
+  ./run.sh --train DIR --test DIR       your own data: see docs/your_own_data.md"
+fi

@@ -1,0 +1,11 @@
+"""Back ends, which turn vectors into ages or classes. A new one is one file here and one line below."""
+
+from speaker_age.backends import constant, fusion, lssvr, rbfnet
+from speaker_age.backends.base import Backend
+
+BACKENDS: dict[str, Backend] = {
+    "constant": constant.CONSTANT,
+    "lssvr": lssvr.LSSVR,
+    "rbfnet": rbfnet.RBFNET,
+    "fusion": fusion.FUSION,
+}

@@ -1,0 +1,106 @@
+"""What a back end is given, and what it has to provide."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from speaker_age.corpora.splits import speaker_folds
+from speaker_age.files.datadir import Utterance
+from speaker_age.hints import Array
+from speaker_age.settings import Settings
+from speaker_age.vectors import KINDS
+
+Vectors = dict[str, Array]  # kind -> (utterances, size)
+
+TUNING_FOLDS = 5
+# Held-out examples include short clips of some utterances, which show how the error grows as speech shrinks.
+SHORT_CLIP_SUFFIX = "#short"
+
+
+def is_short_clip(key: str) -> bool:
+    return key.endswith(SHORT_CLIP_SUFFIX)
+
+
+@dataclass(frozen=True)
+class Examples:
+    utterances: list[Utterance]
+    vectors: Vectors
+    # Pairs of (training, held-out) examples whose vectors come from a UBM and a T-matrix that were trained
+    # without the held-out speakers. Only a back end that sets `needs_held_out` gets any.
+    held_out: Callable[[], Iterable[tuple["Examples", "Examples"]]] = tuple
+
+    @property
+    def ages(self) -> Array:
+        return np.array([utterance.age for utterance in self.utterances], float)
+
+    @property
+    def labels(self) -> Array:
+        return np.array([utterance.label for utterance in self.utterances])
+
+    @property
+    def most_frequent_class(self) -> str:
+        names, counts = np.unique(self.labels, return_counts=True)
+        return str(names[counts.argmax()])
+
+    @property
+    def speakers(self) -> Array:
+        """A number for each utterance's speaker."""
+        return np.unique([utterance.speaker for utterance in self.utterances], return_inverse=True)[1]
+
+    @property
+    def mixed_units(self) -> bool:
+        return any(kind not in KINDS or KINDS[kind].mixed_units for kind in self.vectors)
+
+    def subset(self, rows: Array) -> "Examples":
+        """By row numbers or by a mask."""
+        chosen = np.arange(len(self.utterances))[rows]
+        return Examples([self.utterances[row] for row in chosen], {k: v[chosen] for k, v in self.vectors.items()})
+
+    def at_most(self, count: int, seed: int) -> "Examples":
+        """A sample that takes from each speaker in turn, since more speakers teach more than more utterances."""
+        if len(self.utterances) <= count:
+            return self
+        shuffled = np.random.default_rng(seed).permutation(len(self.utterances))
+        by_speaker = shuffled[np.argsort(self.speakers[shuffled], kind="stable")]
+        speakers = self.speakers[by_speaker]
+        turn = np.empty(len(shuffled), int)
+        turn[by_speaker] = np.arange(len(speakers)) - np.searchsorted(speakers, speakers)
+        return self.subset(np.sort(shuffled[np.argsort(turn[shuffled], kind="stable")[:count]]))
+
+    def tuning_folds(self, seed: int, count: int = TUNING_FOLDS) -> Array | None:
+        """Each utterance's fold, with whole speakers in each; None for a single speaker."""
+        count = min(count, self.speakers.max() + 1)
+        if count < 2:
+            return None
+        fold_of = {u.speaker: n for n, fold in enumerate(speaker_folds(self.utterances, count, seed)) for u in fold}
+        return np.array([fold_of[utterance.speaker] for utterance in self.utterances])
+
+
+def joined(vectors: Vectors) -> Array:
+    """All kinds side by side. -> (utterances, size)."""
+    return next(iter(vectors.values())) if len(vectors) == 1 else np.hstack(list(vectors.values()))
+
+
+class Model(Protocol):
+    """A dataclass of arrays and plain values, so that files/store.py can keep it."""
+
+    def predict(self, vectors: Vectors) -> Array:
+        """Ages (utterances,), or a classifier's probabilities (utterances, classes) in sorted order of class."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    notes: str  # what was chosen, for the log and the report
+    held_out: dict[str, float] | None = None  # ages predicted for `Examples.held_out`, if fitting made them anyway
+
+
+@dataclass(frozen=True)
+class Backend:
+    fit: Callable[[Examples, Settings], Fit]
+    model_type: Any
+    groups: tuple[str, ...] = ()  # the settings that shape it; with "gender", it can be trained for each gender
+    classifier: bool = False
+    needs_held_out: bool = False

@@ -1,0 +1,31 @@
+"""A small corpus of synthetic voices, on which the recipe runs with no download."""
+
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from speaker_age.dsp.synthesis import speak
+from speaker_age.files.datadir import Utterance, write_data_dir
+from speaker_age.files.whole import whole_folder
+
+RATE = 16000
+
+
+def write_demo(out: Path, train_speakers: int, test_speakers: int, utterances_each: int) -> None:
+    """Write the data directories out/train and out/test, with the audio in out/audio."""
+    rng = np.random.default_rng(0)
+    with whole_folder(out) as partial:
+        (partial / "audio").mkdir()
+        for part, first, count in ("train", 0, train_speakers), ("test", train_speakers, test_speakers):
+            utterances = []
+            for number, age in enumerate(rng.permutation(np.linspace(6, 80, count).round()), start=first):
+                speaker, gender = f"synthetic{number:04d}", "fm"[number % 2]
+                for take in range(utterances_each):
+                    key = f"{speaker}-{take:02d}"
+                    samples = speak(age, gender, number, take, rng.uniform(1.5, 3), RATE)
+                    soundfile.write(partial / "audio" / f"{key}.wav", samples, RATE)
+                    utterances.append(Utterance(key, key, f"audio/{key}.wav", speaker, age=float(age), gender=gender))
+            (partial / part).mkdir()
+            write_data_dir(utterances, partial / part)
+            (partial / part / "synthetic").touch()  # marks every report and model made from it

@@ -1,0 +1,72 @@
+"""Cutting a signal into frames, finding the speech among them, and operations along a sequence of frames."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from speaker_age.hints import Array
+
+
+def preemphasise(samples: Array, coefficient: float) -> Array:
+    """y[n] = x[n] - a x[n-1], Osman's equation 1; the first sample is kept. (samples,) -> (samples,)."""
+    result = np.empty_like(samples)
+    result[:1] = samples[:1]
+    np.multiply(samples[:-1], -coefficient, out=result[1:])
+    result[1:] += samples[1:]
+    return result
+
+
+def split_frames(samples: Array, length: int, shift: int) -> Array:
+    """Every whole frame, as a view. (samples,) -> (frames, length)."""
+    if len(samples) < length:
+        return np.empty((0, length), samples.dtype)
+    return sliding_window_view(samples, length)[::shift]
+
+
+def frame_power(samples: Array, length: int, shift: int) -> Array:
+    """The mean square of each frame, without the recording's DC offset. (samples,) -> (frames,)."""
+    frames = split_frames(samples - samples.mean(), length, shift)
+    return np.vecdot(frames, frames) / length
+
+
+def detect_speech(power: Array, speech_range: float) -> Array:
+    """Which frames are speech: within `speech_range` dB of the loud ones, and clear of the background.
+
+    Every level is relative to the recording's own, so gain changes nothing. (frames,) -> (frames,) of bool.
+    """
+    if not power.any():
+        return np.zeros(len(power), bool)
+    levels = 10 * np.log10(np.maximum(power / power.max(), 1e-12))
+    ranked = np.sort(levels)
+    background = ranked[len(ranked) // 20]
+    # The 95th percentile ignores clicks; the second term takes over when a long recording is nearly all pause.
+    loud = max(ranked[-1 - len(ranked) // 20], ranked[-min(20, len(ranked))] - 10)
+    threshold = max(loud - speech_range, background + 0.3 * (loud - background))
+    # A recording without pauses has no background to rise above.
+    return (levels > min(threshold, loud - 6)) & (power > 0)
+
+
+def deltas(features: Array, window: int) -> Array:
+    """The regression slope over 2 `window` + 1 frames, Osman's equation 8; edges repeat. (frames, dims) -> same."""
+    count = len(features)
+    padded = features.take(np.arange(-window, count + window), axis=0, mode="clip")
+    slope = np.zeros_like(features)
+    for n in range(1, window + 1):
+        slope += n * (padded[window + n :][:count] - padded[window - n :][:count])
+    return slope / (2 * sum(n * n for n in range(1, window + 1)))
+
+
+def crop(features: Array, max_frames: int, position: str) -> Array:
+    """At most `max_frames` consecutive frames (0 keeps all) from the beginning, middle or end. (frames, dims)."""
+    spare = len(features) - max_frames
+    if max_frames == 0 or spare <= 0:
+        return features
+    start = {"beginning": 0, "middle": spare // 2, "end": spare}[position]
+    return features[start : start + max_frames]
+
+
+def normalise(features: Array, method: str) -> Array:
+    """Remove nothing, the utterance's mean, or its mean and variance. (frames, dims) -> same."""
+    if method == "none":
+        return features
+    centred = features - features.mean(axis=0)
+    return centred if method == "mean" else centred / np.maximum(centred.std(axis=0), 1e-6)

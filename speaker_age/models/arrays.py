@@ -1,0 +1,92 @@
+"""The thin layer under the i-vector mathematics: NumPy on the CPU here, torch on any device in torch_arrays.py.
+
+Code above it uses only what the two libraries spell alike (`@`, slices, `.sum(axis)`, functions of `lib`)
+and the methods of `Arrays`. A *packed* symmetric matrix is one triangle in LAPACK's rectangular full packed
+order: half the memory and half the work in a product, and LAPACK inverts it without unpacking.
+"""
+
+import ctypes
+from collections.abc import Callable, Hashable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from speaker_age.hints import Array
+from speaker_age.models.lapack import addresses, integer, require_success, routine
+
+Tensor = Any  # an array of whichever library is in use, in float32
+
+
+@cache
+def packed_order(size: int) -> tuple[Array, Array]:
+    """The row and the column of each packed entry. -> two of (size (size + 1) / 2,)."""
+    from scipy.linalg.lapack import dtrttf
+
+    positions, _ = dtrttf(np.arange(size * size, dtype=float).reshape(size, size))
+    return np.divmod(positions.astype(np.intp), size)
+
+
+@cache
+def packed_positions(size: int) -> Array:
+    """Where each entry of a symmetric matrix lies in its packed form. -> (size, size)."""
+    rows, columns = packed_order(size)
+    positions = np.empty((size, size), np.intp)
+    positions[rows, columns] = positions[columns, rows] = np.arange(len(rows))
+    return positions
+
+
+class Arrays:
+    """NumPy, with block sizes that suit a CPU's caches."""
+
+    lib: Any = np
+    frames_per_block = 1024
+    matrices_per_block = 256
+
+    def put(self, array: Array) -> Tensor:
+        return np.asarray(array, np.float32)
+
+    def get(self, tensor: Tensor) -> Array:
+        return tensor
+
+    def keep(self, key: Hashable, load: Callable[[], Array]) -> Tensor:
+        """Data that every pass needs. A device holds on to what it has room for; the CPU streams."""
+        return self.put(load())
+
+    def empty(self, *shape: int) -> Tensor:
+        return np.empty(shape, np.float32)
+
+    def pack(self, matrices: Tensor) -> Tensor:
+        """(count, size, size) -> (count, packed)."""
+        size = matrices.shape[-1]
+        rows, columns = packed_order(size)
+        return matrices.reshape(len(matrices), -1).take(rows * size + columns, axis=1)
+
+    def solve(self, packed: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
+        """Solve positive definite systems, each for several rows; `packed` is used up.
+
+        (count, packed), (count, rows, size) -> solutions (count, rows, size), log determinants (count,).
+        """
+        solutions = np.array(right, np.float32, order="C")
+        _, rows, size = solutions.shape
+        n, info = integer(size), integer(0)
+        for matrix, solution in zip(addresses(packed, np.float32), addresses(solutions, np.float32), strict=True):
+            routine("spftrf")(b"N", b"U", n, matrix, info)
+            require_success(info)
+            routine("spftrs")(b"N", b"U", n, integer(rows), matrix, solution, n, info)
+        return solutions, 2 * np.log(packed[:, packed_positions(size).diagonal()]).sum(axis=1)
+
+    def gaussian_moments(self, precisions: Tensor, linear: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Gaussians from their natural parameters; `precisions` is used up.
+
+        (count, packed), (count, size) -> means (count, size), E[w w'] (count, packed), log |precision| (count,).
+        """
+        means, log_determinants = self.solve(precisions, linear[:, None])
+        n, k, info, one = integer(linear.shape[1]), integer(1), integer(0), ctypes.pointer(ctypes.c_float(1))
+        for factor, mean in zip(addresses(precisions, np.float32), addresses(means, np.float32), strict=True):
+            routine("spftri")(b"N", b"U", n, factor, info)
+            routine("ssfrk")(b"N", b"U", b"N", n, k, one, mean, n, one, factor)  # adds mean mean'
+        return means[:, 0], precisions, log_determinants
+
+
+CPU = Arrays()

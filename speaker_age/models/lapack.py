@@ -1,0 +1,47 @@
+"""SciPy's LAPACK through ctypes. Unlike scipy.linalg, these calls let other threads run meanwhile."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from speaker_age.hints import Array
+
+
+@cache
+def routine(name: str) -> Callable[..., None]:
+    """A routine of scipy.linalg.cython_lapack. As in Fortran, every argument is an address."""
+    from scipy.linalg import cython_lapack
+
+    capsule = cython_lapack.__pyx_capi__[name]
+    name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+    address_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    return ctypes.CFUNCTYPE(None)(address_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name_of(capsule)))
+
+
+def integer(value: int) -> Any:
+    return ctypes.pointer(ctypes.c_int(value))
+
+
+def addresses(batch: Array, dtype: type) -> list[ctypes.c_void_p]:
+    """Of batch[0], batch[1] and so on. The caller must keep `batch` alive."""
+    if batch.dtype != dtype or not batch.flags.c_contiguous:
+        raise TypeError(f"LAPACK needs contiguous {dtype.__name__} here")
+    first = batch.ctypes.data
+    return [ctypes.c_void_p(first + index * batch[0].nbytes) for index in range(len(batch))]
+
+
+def require_success(info: Any) -> None:
+    if info[0]:
+        raise np.linalg.LinAlgError("matrix is not positive definite")
+
+
+def solve_definite(system: Array, right: Array) -> Array:
+    """system^-1 right, by Cholesky in float64; `system` is used up. (n, n), (n, outputs) -> (n, outputs)."""
+    solution, n, info = np.array(right.T, np.float64, order="C"), integer(len(system)), integer(0)
+    [matrix], [sides] = addresses(system[None], np.float64), addresses(solution[None], np.float64)
+    routine("dposv")(b"L", n, integer(len(solution)), matrix, n, sides, n, info)
+    require_success(info)
+    return solution.T

@@ -1,0 +1,53 @@
+"""What comes before a kernel: centring, scaling, within-class covariance normalisation, length normalisation."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from speaker_age.hints import Array
+
+WCCN_SHRINKAGE = 0.1  # of the mean variance; without it, directions that no speaker varied in would explode
+
+
+@dataclass(frozen=True)
+class Projection:
+    mean: Array  # (dims,)
+    scale: Array  # (dims,)
+    whitener: Array | None  # (dims, dims)
+    length_norm: bool
+
+    def __call__(self, vectors: Array) -> Array:
+        """(n, dims) -> (n, dims) in float32, with a mean squared length of 1 over the training vectors."""
+        projected = np.subtract(vectors, self.mean, dtype=np.float32)
+        projected *= self.scale
+        if self.whitener is not None:
+            projected = projected @ self.whitener
+        if self.length_norm:
+            projected /= np.sqrt(np.vecdot(projected, projected) + 1e-12)[:, None]
+        return projected
+
+
+def fit_projection(
+    vectors: Array, standardise: bool, speakers: Array | None = None, length_norm: bool = False
+) -> Projection:
+    """Vectors (n, dims). With `speakers`, (n,) of integers, the variation within each is whitened (WCCN)."""
+    mean = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    variance = sum(np.square(block - mean).sum(axis=0) for block in np.array_split(vectors, len(vectors) // 512 + 1))
+    variance = variance / len(vectors)
+    varies = variance > 1e-12 * mean**2 + 1e-30
+    scale = varies / np.sqrt(np.where(varies, variance, 1)) if standardise else np.ones_like(variance)
+    scale /= np.sqrt(max(variance @ scale**2, 1e-30))
+    plain = Projection(mean, scale.astype(np.float32), None, False)
+    whitener = None if speakers is None else wccn(plain(vectors), speakers)
+    return replace(plain, whitener=whitener, length_norm=length_norm)
+
+
+def wccn(vectors: Array, speakers: Array) -> Array:
+    """B with B B' proportional to the inverse within-speaker covariance. (n, dims) centred -> (dims, dims)."""
+    _, speakers, counts = np.unique(speakers, return_inverse=True, return_counts=True)
+    sums = np.add.reduceat(vectors[np.argsort(speakers)], np.cumsum(counts) - counts, dtype=np.float64)
+    total = (vectors.T @ vectors).astype(np.float64) / len(vectors)
+    within = total - (sums.T / counts) @ sums / len(vectors)
+    within += (WCCN_SHRINKAGE * np.trace(total) / len(total) + 1e-30) * np.eye(len(total))
+    whitener = np.linalg.cholesky(np.linalg.inv(within))
+    return (whitener / np.sqrt(max(np.sum(total @ whitener * whitener), 1e-30))).astype(np.float32)

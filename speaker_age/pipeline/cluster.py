@@ -1,0 +1,101 @@
+"""Shards as jobs of a Kaldi-style runner: `$cmd JOB=1:N log command...`. Run as a module, this file is one job."""
+
+import importlib
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args, get_type_hints
+
+from speaker_age import program
+from speaker_age.errors import UserError
+from speaker_age.files import store
+from speaker_age.files.conf import recipe_root
+from speaker_age.pipeline.shards import Shard
+from speaker_age.settings import RunSettings
+from speaker_age.threads import limit_threads, one_blas_thread
+
+
+@dataclass(frozen=True)
+class Request:
+    module: str
+    task: str
+    arguments: dict[str, Any]
+    sizes: list[int]  # the shards' count, total and block
+    directory: Path  # commands in wav.scp may name files relative to it
+
+
+def run_jobs(
+    task: Callable[..., Any], arguments: dict[str, Any], shard: Shard, run: RunSettings, folder: Path
+) -> Iterator[Any]:
+    """Submit one job for each shard, wait for all, and yield their results one at a time."""
+    (folder / "jobs").mkdir(exist_ok=True)
+    # A new folder each time, so that a job left over from a killed run cannot pass for one of ours.
+    work = Path(tempfile.mkdtemp(prefix=f"{task.__name__.strip('_')}.", dir=folder.resolve() / "jobs"))
+    sizes = [shard.count, shard.total, shard.block]
+    store.save(Request(task.__module__, task.__name__, arguments, sizes, Path.cwd()), work / "request.npz")
+    script = shlex.join([sys.executable, "-X", "utf8", "-m", "speaker_age.pipeline.cluster", str(work)])
+    (work / "job.sh").write_text(f'exec {script} "$1"\n', encoding="utf-8")
+
+    gpu = ["--gpu", "1"] if run.device.startswith("cuda") else []
+    with _plain_name(work) as name:
+        jobs = [f"JOB=1:{shard.count}", f"{name}/JOB.log", "sh", f"{name}/job.sh", "JOB"]
+        status = subprocess.call([*_runner(run.cmd), *gpu, *jobs], cwd=recipe_root())
+    results = [work / f"{number}.npz" for number in range(1, shard.count + 1)]
+    failed = [path for path in results if not path.exists()]
+    if status or failed:
+        which = f"job {failed[0].stem} of {shard.count} did not finish" if failed else f"status {status}"
+        logs = failed[0].with_suffix(".log") if failed else work
+        raise UserError(f"--cmd {run.cmd}: {which}; see {logs}. The same command carries on from here.")
+    for path in results:
+        yield store.load(get_args(get_type_hints(task)["return"])[1], path)
+    for path in (*results, work / "request.npz", work / "job.sh"):
+        path.unlink()
+
+
+def _runner(cmd: str) -> list[str]:
+    """The runner's words. It is started in the recipe's root, where Kaldi's look for path.sh and conf/."""
+    name, *options = shlex.split(cmd)
+    found = shutil.which(name) or shutil.which(str(recipe_root() / name))
+    if not found:
+        raise UserError(f"--cmd: {name} is not a program. Name a runner, such as utils/slurm.py or utils/run.py.")
+    return [str(Path(found).absolute()), *options]
+
+
+@contextmanager
+def _plain_name(folder: Path) -> Iterator[str]:
+    """A name for `folder` that survives a runner, which replaces JOB everywhere and hands the rest to a shell."""
+    if re.fullmatch(r"[A-Za-z0-9_./+-]+", str(folder)) and "JOB" not in str(folder):
+        yield str(folder)
+        return
+    link = recipe_root() / ".jobs" / os.urandom(8).hex()
+    link.parent.mkdir(exist_ok=True)
+    link.symlink_to(folder)
+    try:
+        yield f".jobs/{link.name}"
+    finally:
+        link.unlink()
+
+
+def _run_job() -> None:
+    work, number = Path(sys.argv[1]), int(sys.argv[2])
+    request: Request = store.load(Request, work / "request.npz")
+    os.chdir(request.directory)
+    task = getattr(importlib.import_module(request.module), request.task)
+    hints = get_type_hints(task)
+    arguments = {name: store.rebuild(hints[name], value) for name, value in request.arguments.items()}
+    count, total, block = request.sizes
+    limit_threads(1)
+    with one_blas_thread():
+        store.save(task(**arguments)(Shard(number - 1, count, total, block)), work / f"{number}.npz")
+
+
+if __name__ == "__main__":
+    program.run(_run_job)

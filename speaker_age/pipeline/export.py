@@ -1,0 +1,94 @@
+"""Stage 8: one self-contained model folder; and the way back, a model's extractor into a new experiment."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from speaker_age import __version__
+from speaker_age.backends.base import Examples
+from speaker_age.files import store
+from speaker_age.files.archive import Archive
+from speaker_age.models.novelty import Novelty, fit_novelty
+from speaker_age.pipeline.experiment import Experiment
+from speaker_age.pipeline.extractor import MATRIX_FILE
+from speaker_age.pipeline.outputs import produce
+from speaker_age.pipeline.trained import describe_training, load_parameters
+from speaker_age.pipeline.training import CALIBRATION_FILE, load_system
+from speaker_age.pipeline.ubm import UBM_FILE, front_end_of
+from speaker_age.prediction import folder as model_folder
+from speaker_age.prediction.folder import ENCODER_FOLDER, FORMAT_VERSION, PARAMETERS_FILE, Calibration, Card
+from speaker_age.settings import Settings
+from speaker_age.vectors.pooled import mean_and_deviation
+
+NOVELTY_UTTERANCES = 5000
+PRIVATE_GROUPS = ("run", "own")  # they name this machine's programs and files, and shape no answer
+
+
+def export_model(exp: Experiment, name: str) -> None:
+    calibration, report = exp.folder / "calibration" / name, exp.folder / "report"
+    scored = bool(exp.test_sets or exp.settings.systems.folds)
+
+    def build(partial: Path) -> str:
+        system, training = load_system(exp, name), describe_training(exp)
+        if exp.memory.extractor and model_folder.read_card(Path(exp.memory.extractor)).training_data.synthetic:
+            training = replace(training, synthetic=True)
+        card = Card(
+            format_version=FORMAT_VERSION,
+            written_by=f"speaker-age {__version__}",
+            system=name,
+            sample_rate=exp.rate,
+            training_data=training,
+            held_out=store.load(Calibration, calibration / CALIBRATION_FILE),
+            test_sets=_test_figures(report, name) if scored else {},
+            settings={group: own for group, own in asdict(exp.settings).items() if group not in PRIVATE_GROUPS},
+        )
+        model_folder.write_model(card, replace(load_parameters(exp, system), novelty=_novelty(exp)), partial)
+        if "encoder" in system.design.kinds:
+            from speaker_age.models.encoder import save_encoder
+
+            save_encoder(exp.settings.encoder.encoder, exp.settings.encoder.encoder_layers, partial / ENCODER_FOLDER)
+        return f"{name}, {sum(path.stat().st_size for path in partial.rglob('*')) / 1e6:.0f} MB"
+
+    produce(exp.folder / "model", build, exp.settings, ["scoring"], [calibration, *[report] * scored], extra=name)
+
+
+def import_ubm(model: Path, feats: Path, out: Path, settings: Settings) -> bool:
+    """Whether the model has a UBM. If so, `out` now holds it."""
+    ubm = model_folder.read_parameters(model).ubm
+    return ubm is not None and _import(ubm, UBM_FILE, model, out, settings, front_end_of(feats))
+
+
+def import_matrix(model: Path, out: Path, settings: Settings) -> bool:
+    matrix = model_folder.read_parameters(model).matrix
+    return matrix is not None and _import(matrix, MATRIX_FILE, model, out, settings, MATRIX_FILE)
+
+
+def _import(value: Any, file: str, model: Path, out: Path, settings: Settings, extra: Any) -> bool:
+    def build(partial: Path) -> str:
+        store.save(value, partial / file)
+        return f"taken from {model}"
+
+    produce(out, build, settings, ["normalisation"], [model / PARAMETERS_FILE], extra)
+    return True
+
+
+def _test_figures(report: Path, name: str) -> dict[str, Any]:
+    """The overall figures alone: no utterance of a test set is named in a model."""
+    figures = {}
+    for title, systems in json.loads((report / "results.json").read_bytes())["test_sets"].items():
+        if own := systems.get(name):
+            overall = own["utterance"]["all"] if "utterance" in own else own
+            figures[title] = {key: value for key, value in overall.items() if key != "skipped"}
+    return figures
+
+
+def _novelty(exp: Experiment) -> Novelty | None:
+    archive, seed = Archive.of_output(exp.folder / "feats/train/feats.scp"), exp.settings.random.seed
+    usable = [utterance for utterance in exp.utterances("train") if utterance.id in archive.places]
+    sample = Examples(usable, {}).at_most(NOVELTY_UTTERANCES, seed)
+    pooled = np.stack([mean_and_deviation(features) for features in archive.read(u.id for u in sample.utterances)])
+    folds = sample.tuning_folds(seed)
+    return None if folds is None else fit_novelty(pooled, folds)

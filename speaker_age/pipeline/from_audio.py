@@ -1,0 +1,108 @@
+"""Outputs computed from each utterance's audio: the frame features, and vectors such as the voice features."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from speaker_age.dsp.features import speech_features
+from speaker_age.dsp.quality import bandwidth
+from speaker_age.errors import UnusableAudio
+from speaker_age.files.archive import Archive
+from speaker_age.files.audio import read_utterances
+from speaker_age.files.datadir import Utterance, read_data_dir
+from speaker_age.files.records import chosen_groups, digest, read_record
+from speaker_age.files.whole import link_or_copy
+from speaker_age.hints import Array
+from speaker_age.pipeline.archives import SKIPPED, Index, read_table, tally, write_shard
+from speaker_age.pipeline.data import RATE_FILE, STAMPS_FILE, audio_stamps, sample_rate_of
+from speaker_age.pipeline.jobs import Jobs
+from speaker_age.pipeline.outputs import in_parent, produce
+from speaker_age.pipeline.shards import Shard, progress_bar
+from speaker_age.settings import Settings
+from speaker_age.vectors import KINDS
+from speaker_age.vectors.kind import Context
+
+FEATURES = "feats"
+RECORDINGS_PER_BLOCK = 16
+
+
+def compute_from_audio(kind: str, data: Path, out: Path, settings: Settings) -> None:
+    """`kind` is FEATURES, which makes feats.scp, or a kind of vector, which makes vectors.scp."""
+    utterances = read_data_dir(data, labelled=False, allow_pipes=settings.run.allow_pipes, check_audio=False)
+    rate, stamps = sample_rate_of(data, utterances, settings), audio_stamps(utterances)
+    name, groups = (FEATURES, ("features",)) if kind == FEATURES else ("vectors", KINDS[kind].groups)
+    groups = ("audio", *groups)
+
+    def build(partial: Path) -> str:
+        index = _borrow(out, partial, name, stamps, chosen_groups(settings, groups))
+        done = index.places.keys() | index.tables.get(SKIPPED, {}).keys()
+        recordings: dict[str, list[Utterance]] = {}
+        for utterance in utterances:
+            if utterance.id not in done:
+                recordings.setdefault(utterance.audio, []).append(utterance)
+        if recordings:
+            with progress_bar(str(out), len(recordings), "recordings") as bar:
+                index += Jobs(settings.run, partial, bar).sum(
+                    _compute, len(recordings), RECORDINGS_PER_BLOCK,
+                    kind=kind, recordings=list(recordings.values()), context=Context(settings, rate), folder=partial,
+                )  # fmt: skip
+        index.tables[STAMPS_FILE] = stamps
+        index.write(name, partial, out)
+        (partial / RATE_FILE).write_text(f"{rate}\n")
+        return tally(index.tables.get(SKIPPED, {}), len(utterances), settings.skip.max_skipped, data)
+
+    # Labels are no input here, so correcting an age recomputes nothing before the back ends.
+    inputs = [data / file for file in (STAMPS_FILE, RATE_FILE) if (data / file).exists()]
+    produce(out, build, settings, groups, inputs, extra={"kind": kind, "rate": rate, "audio": digest(stamps)})
+
+
+def _compute(kind: str, recordings: list[list[Utterance]], context: Context, folder: Path) -> Callable[[Shard], Index]:
+    settings, rate = context.settings, context.rate
+    vector = None if kind == FEATURES else KINDS[kind].make(context)
+
+    def entries(shard: Shard, index: Index) -> Iterator[tuple[str, Array | UnusableAudio]]:
+        for block in shard.blocks():
+            utterances = [utterance for recording in recordings[block] for utterance in recording]
+            for utterance, samples in read_utterances(
+                utterances, rate, settings.audio.channel, settings.run.allow_pipes
+            ):
+                try:
+                    if isinstance(samples, UnusableAudio):
+                        raise samples
+                    entry = vector(samples) if vector else _features(utterance.id, samples, context, index)
+                    yield utterance.id, entry
+                except UnusableAudio as reason:
+                    yield utterance.id, reason
+
+    def work(shard: Shard) -> Index:
+        index = Index()
+        return write_shard(entries(shard, index), "vectors" if vector else FEATURES, folder, shard.index, index)
+
+    return work
+
+
+def _features(key: str, samples: Array, context: Context, index: Index) -> Array:
+    """The features, with notes on the audio for the stages that will not open it again."""
+    features = speech_features(samples, context.rate, context.settings.features)
+    index.note("utt2num_frames", key, len(features))
+    index.note("utt2dur", key, len(samples) / context.rate)
+    index.note("utt2bandwidth", key, round(bandwidth(samples, context.rate)))
+    index.note("utt2checksum", key, f"{len(samples)}-{zlib.crc32(samples[::61].tobytes()):x}")
+    return features
+
+
+def _borrow(out: Path, partial: Path, name: str, stamps: dict[str, str], groups: dict[str, dict]) -> Index:
+    """What the parent experiment has computed for the same audio, as when `out` belongs to a fold of its data."""
+    index, place = Index(), in_parent(out)
+    source = place.with_name("train") if place else None
+    if not source or not (record := read_record(source)) or record.settings != groups:
+        return index
+    same = {key for key, stamp in read_table(source / STAMPS_FILE).items() if stamps.get(key) == stamp}
+    for ark in source.glob("*.ark"):
+        link_or_copy(ark, partial / f"parent.{ark.name}")
+    for key, (path, offset) in Archive.of_output(source / f"{name}.scp").places.items():
+        if key in same:
+            index.places[key] = (f"parent.{path.rpartition('/')[2]}", offset)
+    for table in (source / SKIPPED, *source.glob("utt2*")):
+        index.tables[table.name] = {key: value for key, value in read_table(table).items() if key in same}
+    return index

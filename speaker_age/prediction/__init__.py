@@ -1,0 +1,1 @@
+"""An exported model, and ages for audio that no data directory describes."""

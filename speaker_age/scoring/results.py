@@ -1,0 +1,90 @@
+"""One system's predictions for one test set, and the figures that results.json holds for them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from speaker_age.backends.base import Examples
+from speaker_age.corpora.classes import band_names, band_of
+from speaker_age.files.datadir import Utterance
+from speaker_age.hints import Array
+from speaker_age.scoring import metrics
+from speaker_age.settings import ScoringSettings
+
+GENDER_NAMES = {"f": "female", "m": "male"}
+
+
+@dataclass(frozen=True)
+class Scored:
+    utterances: list[Utterance]  # those with a label and a prediction
+    predicted: Array  # ages or class names
+    constant: Array  # the constant guess for the same utterances
+    total: int  # utterances in the set
+    skipped: dict[str, str] = field(default_factory=dict)  # the others, with reasons
+    intervals: Array | None = None  # (n, 2)
+
+    @property
+    def truth(self) -> Examples:
+        return Examples(self.utterances, {})
+
+    @property
+    def is_classifier(self) -> bool:
+        return self.predicted.dtype.kind == "U"
+
+
+def results_of(scored: Scored, settings: ScoringSettings) -> dict[str, Any]:
+    counts = {"scored": len(scored.utterances), "total": scored.total, "skipped": scored.skipped}
+    if scored.is_classifier:
+        return counts | _class_results(scored, settings.bootstrap_samples)
+    by_level = {"utterance": scored, "speaker": _pool_speakers(scored)}
+    return counts | {level: _by_group(own, settings) for level, own in by_level.items()}
+
+
+def _pool_speakers(scored: Scored) -> Scored:
+    """The mean prediction of each speaker. One who was recorded at several ages counts once for each."""
+    keys = np.column_stack([scored.truth.speakers, scored.truth.ages])
+    _, first, group, counts = np.unique(keys, axis=0, return_index=True, return_inverse=True, return_counts=True)
+    predicted, constant = (np.bincount(group.ravel(), each) / counts for each in (scored.predicted, scored.constant))
+    return Scored([scored.utterances[row] for row in first], predicted, constant, len(first))
+
+
+def _by_group(scored: Scored, settings: ScoringSettings) -> dict[str, dict[str, Any]]:
+    ages, speakers, samples = scored.truth.ages, scored.truth.speakers, settings.bootstrap_samples
+    genders = np.array([GENDER_NAMES.get(u.gender or "", "gender unknown") for u in scored.utterances])
+    distinct, inverse = np.unique(ages, return_inverse=True)
+    bands = np.array([band_of(age, settings.age_bands) for age in distinct])[inverse]
+    groups = {"all": np.ones(len(ages), bool)}
+    if any(utterance.gender for utterance in scored.utterances):
+        groups |= {name: genders == name for name in ("female", "male", "gender unknown")}
+    groups |= {f"age {name}": bands == name for name in band_names(settings.age_bands)}
+
+    def figures(rows: Array) -> dict[str, Any]:
+        errors, constant = (np.abs(each[rows] - ages[rows]) for each in (scored.predicted, scored.constant))
+        found: dict[str, Any] = {"count": int(rows.sum()), "speakers": len(set(speakers[rows]))}
+        found |= metrics.regression_figures(ages[rows], scored.predicted[rows], speakers[rows], samples)
+        found["constant_mae"] = metrics.mean_of(constant, speakers[rows], samples)
+        found["constant_rmse"] = float(np.sqrt(np.mean(constant**2)))
+        found["gain_over_constant"] = metrics.mean_of(constant - errors, speakers[rows], samples)
+        if scored.intervals is not None:
+            low, high = scored.intervals[rows].T
+            found["coverage"] = metrics.mean_of((low <= ages[rows]) & (ages[rows] <= high), speakers[rows], samples)
+            found["interval_width"] = float(np.mean(high - low))
+        return found
+
+    return {name: figures(rows) for name, rows in groups.items() if rows.any()}
+
+
+def _class_results(scored: Scored, samples: int) -> dict[str, Any]:
+    labels, speakers = scored.truth.labels, scored.truth.speakers
+    classes = sorted({*labels.tolist(), *scored.predicted.tolist()})
+    confusion = metrics.confusion_matrix(labels, scored.predicted, classes)
+    constant = metrics.classification_figures(labels, scored.constant, speakers, samples)
+    return {
+        "speakers": len(set(speakers)),
+        **metrics.classification_figures(labels, scored.predicted, speakers, samples),
+        **{f"constant_{name}": figure for name, figure in constant.items()},
+        "classes": classes,
+        **{name: values.tolist() for name, values in metrics.class_figures(confusion).items()},
+        "confusion": confusion.tolist(),
+    }

@@ -1,0 +1,219 @@
+"""Every setting's name, type, limits and default. conf/ says what each one means.
+
+Settings come in groups, and an output's fingerprint covers exactly the groups that shaped it.
+"""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from speaker_age.errors import UserError
+
+
+def between(low: float, high: float, default: float | tuple[int, ...] | None) -> Any:
+    """A number, or a list of them, within limits. None is written `auto`, and is worked out from the data."""
+    return field(default=default, metadata={"limits": (low, high)})
+
+
+def one_of(*choices: str) -> Any:
+    """A word from a list, whose first entry is the default."""
+    return field(default=choices[0], metadata={"choices": choices})
+
+
+@dataclass(frozen=True)
+class SystemSettings:
+    systems: tuple[str, ...] = ("fusion", "ivector_lssvr", "constant")
+    export: str | None = None
+    folds: int = between(0, 100, 0)
+
+
+@dataclass(frozen=True)
+class AudioSettings:
+    sample_rate: int | None = between(4000, 96000, None)
+    channel: int | None = between(0, 63, None)
+
+
+@dataclass(frozen=True)
+class FeatureSettings:
+    feature_type: str = "mfcc"
+    num_ceps: int = between(1, 256, 14)
+    num_filters: int = between(2, 256, 30)
+    frame_length: float = between(5, 200, 20.0)
+    frame_shift: float = between(1, 200, 10.0)
+    preemphasis: float = between(0, 1, 0.97)
+    delta_window: int = between(1, 20, 2)
+    modgd_alpha: float = between(0.01, 1, 0.4)
+    modgd_gamma: float = between(0, 1, 0.9)
+    modgd_lifter: int = between(1, 64, 8)
+    speech_range: float = between(6, 200, 30.0)
+    min_speech: float = between(0, 60, 0.3)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "feature_type", self.feature_type.lower())
+        if self.num_ceps > self.num_filters:
+            raise UserError(f"--num-ceps={self.num_ceps} exceeds --num-filters={self.num_filters}. Change either.")
+
+
+@dataclass(frozen=True)
+class NormalisationSettings:
+    normalisation: str = one_of("none", "mean", "mean-variance")
+
+
+@dataclass(frozen=True)
+class CropSettings:
+    max_frames: int = between(0, 1e7, 0)
+    frame_position: str = one_of("beginning", "middle", "end")
+
+
+@dataclass(frozen=True)
+class UbmSettings:
+    num_gaussians: int = between(1, 16384, 256)
+    ubm_frames: int = between(100, 1e8, 500_000)
+    ubm_iterations: int = between(1, 1000, 3)
+    variance_floor: float = between(1e-4, 1, 0.001)
+
+
+@dataclass(frozen=True)
+class ExtractorSettings:
+    ivector_dim: int = between(1, 2000, 200)
+    extractor_iterations: int = between(1, 1000, 5)
+
+
+@dataclass(frozen=True)
+class SeedSettings:
+    seed: int = between(0, 2**31, 0)
+
+
+@dataclass(frozen=True)
+class SupervectorSettings:
+    relevance: float = between(0.01, 1000, 4.0)
+
+
+@dataclass(frozen=True)
+class VoiceSettings:
+    f0_min: float = between(40, 400, 75.0)
+    f0_max: float = between(100, 1000, 500.0)
+    jitter: str = one_of("local", "absolute")
+    shimmer: str = one_of("local", "db")
+
+    def __post_init__(self) -> None:
+        if self.f0_min >= self.f0_max:
+            raise UserError(f"--f0-min={self.f0_min:g} must be below --f0-max={self.f0_max:g}.")
+
+
+@dataclass(frozen=True)
+class EncoderSettings:
+    encoder: str = "openai/whisper-base"
+    encoder_layers: tuple[int, ...] = between(1, 100, (1, 2, 3, 4))
+
+
+@dataclass(frozen=True)
+class ArchiveSettings:
+    archives: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class LssvrSettings:
+    kernel: str = one_of("auto", "linear", "polynomial", "rbf")
+    kernel_width: float | None = between(1e-3, 1e3, None)
+    polynomial_degree: int = between(2, 6, 2)
+    ridge: float | None = between(1e-3, 1e6, None)
+    wccn: bool | None = None
+    length_norm: bool | None = None
+    max_exact: int = between(10, 30000, 4096)
+
+
+@dataclass(frozen=True)
+class GenderSettings:
+    by_gender: bool = False
+
+
+@dataclass(frozen=True)
+class RbfnetSettings:
+    rbf_units: int = between(1, 5000, 100)
+    rbf_learning_rate: float = between(1e-6, 1, 0.01)
+    rbf_max_epochs: int = between(1, 10000, 256)
+
+
+@dataclass(frozen=True)
+class FusionSettings:
+    fusion_vectors: tuple[str, ...] = ("supervector", "occupancy", "voice")
+
+
+@dataclass(frozen=True)
+class HeldOutSettings:
+    held_out_folds: int = between(2, 20, 4)
+
+
+@dataclass(frozen=True)
+class PnnSettings:
+    pnn_std: float = between(1e-6, 1e9, 25.0)
+
+
+@dataclass(frozen=True)
+class ClassSettings:
+    classes: tuple[str, ...] = (
+        "MK:m:6-11", "FK:f:6-11", "MY:m:15-29", "FY:f:15-29", "MA:m:30-54", "FA:f:30-54", "MS:m:55-90", "FS:f:55-90",
+    )  # fmt: skip
+
+
+@dataclass(frozen=True)
+class ScoringSettings:
+    age_bands: tuple[int, ...] = between(1, 120, (13, 18, 30, 45, 60))
+    bootstrap_samples: int = between(100, 100_000, 1000)
+
+
+@dataclass(frozen=True)
+class SkipSettings:
+    allow_narrowband: bool = False
+    max_skipped: float = between(0, 1, 0.1)
+
+
+@dataclass(frozen=True)
+class GridSettings:
+    grid_features: tuple[str, ...] = ("mfcc", "pfmfcc", "rfcc", "lfcc", "modgd")
+    grid_frames: tuple[int, ...] = between(2, 1e7, (50, 100, 200, 300, 400, 500, 750, 1000))
+    grid_position_frames: int = between(2, 1e7, 50)
+    grid_mismatch_frames: tuple[int, ...] = between(2, 1e7, (200, 500, 1000))
+    grid_seconds: tuple[int, ...] = between(1, 1e5, (3, 5, 10))
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """How the work is done, which changes no result. These can run programs, so no conf file may set them."""
+
+    nj: int | None = between(1, 10000, None)
+    cmd: str = ""
+    device: str = "cpu"
+    allow_pipes: bool = False
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"cpu|torch-cpu|cuda(:[0-9]+)?", self.device):
+            raise UserError(f"--device {self.device} is unknown. Use cpu, cuda or cuda:N.")
+
+
+@dataclass(frozen=True)
+class Settings:
+    systems: SystemSettings = SystemSettings()
+    audio: AudioSettings = AudioSettings()
+    features: FeatureSettings = FeatureSettings()
+    normalisation: NormalisationSettings = NormalisationSettings()
+    crop: CropSettings = CropSettings()
+    ubm: UbmSettings = UbmSettings()
+    extractor: ExtractorSettings = ExtractorSettings()
+    random: SeedSettings = SeedSettings()
+    supervector: SupervectorSettings = SupervectorSettings()
+    voice: VoiceSettings = VoiceSettings()
+    encoder: EncoderSettings = EncoderSettings()
+    own: ArchiveSettings = ArchiveSettings()
+    lssvr: LssvrSettings = LssvrSettings()
+    gender: GenderSettings = GenderSettings()
+    rbfnet: RbfnetSettings = RbfnetSettings()
+    fusion: FusionSettings = FusionSettings()
+    held_out: HeldOutSettings = HeldOutSettings()
+    pnn: PnnSettings = PnnSettings()
+    classes: ClassSettings = ClassSettings()
+    scoring: ScoringSettings = ScoringSettings()
+    skip: SkipSettings = SkipSettings()
+    grid: GridSettings = GridSettings()
+    run: RunSettings = RunSettings()
