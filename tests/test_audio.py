@@ -146,6 +146,16 @@ def test_lossy_forms_without_a_stated_length_are_read_whole(container, codec, sa
     assert 0 <= len(outcome(save(by_ffmpeg(container, codec, piped=True)))) - len(VOICE) < 0.15 * RATE
 
 
+@pytest.mark.parametrize("form", ["mp3", "opus"])
+def test_files_joined_end_to_end_are_read_whole(form, save):
+    assert len(outcome(save(LOSSY[form]() + LOSSY[form]()))) == pytest.approx(2 * len(VOICE), abs=0.2 * RATE)
+
+
+def test_padding_after_an_mp3_is_ignored(save):
+    padded, plain = (outcome(save(LOSSY["mp3"]() + bytes(count))) for count in (3000, 0))
+    same(padded[: len(plain)], plain)
+
+
 @pytest.mark.parametrize("source_rate", [8000, 11025, 44100, 96000])
 def test_resampling_keeps_a_tone_in_place_and_removes_what_would_alias(source_rate):
     time = np.arange(source_rate) / source_rate

@@ -10,8 +10,8 @@ FRAME_SECONDS = 0.064
 # A channel with less than this share of the strongest one's activity (-30 dB) carries no voice of its own.
 SILENT = 1e-3
 # The cosine between two magnitude spectrograms, above which they show one voice. Gain, polarity and a delay of some
-# milliseconds do not change it.
-SAME_VOICE = 0.65
+# milliseconds do not change it. Two talkers stay under 0.45, and one talker in a reverberant room above 0.6.
+SAME_VOICE = 0.55
 # The mean cosine of the phase difference over all frequencies, above which two channels add without cancelling.
 IN_PHASE = 0.8
 

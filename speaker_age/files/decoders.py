@@ -12,6 +12,7 @@ from speaker_age.files.sources import Source
 from speaker_age.hints import Array
 
 BLOCK_VALUES = 1 << 19
+MAX_MP3_SKIPS = 10
 RAW_RATE = 8000  # aGender's headerless files
 # FFmpeg also knows playlists, which name other files and URLs. It gets these containers, and may open nothing itself.
 FFMPEG_LIMITS = {"format_whitelist": "wav,flac,ogg,mp3,aac,mov,matroska,caf,amr,asf", "protocol_whitelist": "-"}
@@ -34,9 +35,11 @@ def decode(source: Source) -> Iterator[Block]:
         raise UnusableAudio(f"{source.name} is a Git LFS pointer, not audio. Run `git lfs pull` in its repository")
     if head.startswith(b"RIFF") and head[8:12] in (b"WAVE", b""):
         wav = headers.wav_layout(source)
-        if wav.is_pcm16 and wav.rate and wav.channels:
+        if (wav.coding, wav.bits) == (headers.PCM, 16) and wav.rate and wav.channels:
             return _pcm16(source, wav.rate, wav.channels, wav.offset, wav.size)
-        return _libsndfile(source) if wav.as_stated else _ffmpeg(source, ignore_length="1")
+        if wav.as_stated and wav.coding in (headers.PCM, headers.FLOAT, headers.A_LAW, headers.MU_LAW):
+            return _libsndfile(source)
+        return _ffmpeg(source, ignore_length=str(int(not wav.as_stated)))
     if head.startswith(b"NIST_1A"):
         return _libsndfile(source, headers.sphere_frames(source))
     if source.name.lower().endswith(".raw"):
@@ -46,8 +49,9 @@ def decode(source: Source) -> Iterator[Block]:
     if head.startswith((b"RIFX", b"RF64", b"riff", b"FORM", b".snd")):
         return _libsndfile(source)
     if head.startswith(b"OggS"):
-        headers.check_last_ogg_page(source)
-        if b"OpusHead" in head[:64] or b"\x01vorbis" in head[:64]:
+        # Bytes 14 to 17 number a stream. Of several in a row, libsndfile would read only the first.
+        one_stream = headers.last_ogg_page(source)[14:18] == head[14:18]
+        if one_stream and (b"OpusHead" in head[:64] or b"\x01vorbis" in head[:64]):
             return _libsndfile(source)
     return _ffmpeg(source)
 
@@ -94,9 +98,11 @@ def _ffmpeg(source: Source, **options: str) -> Iterator[Block]:
         with container:
             if not container.streams.audio or container.streams.audio[0].codec_context is None:
                 raise UnusableAudio(f"{source.name} has no audio track that can be decoded")
-            seconds, stated = 0.0, _stated_seconds(source, container)
+            if container.format.name == "mp3":
+                headers.check_mp3_size(source)
+            seconds, stated = 0.0, _stated_seconds(container)
             try:
-                for frame in container.decode(audio=0):
+                for frame in _frames(container):
                     samples = frame.to_ndarray()
                     samples = samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)
                     seconds += frame.samples / frame.sample_rate
@@ -107,10 +113,24 @@ def _ffmpeg(source: Source, **options: str) -> Iterator[Block]:
         raise headers.truncated(source, f"its header promises {stated:.2f} s, and {seconds:.2f} s are there")
 
 
-def _stated_seconds(source: Source, container: Any) -> float:
+def _frames(container: Any) -> Iterator[Any]:
+    """The first audio track. Even intact MP3 files have tags and padding among their frames, which are skipped."""
+    import av
+
+    skippable = MAX_MP3_SKIPS if container.format.name == "mp3" else 0
+    for packet in container.demux(audio=0):
+        try:
+            yield from packet.decode()
+        except av.InvalidDataError:
+            if not skippable:
+                raise
+            skippable -= 1
+
+
+def _stated_seconds(container: Any) -> float:
     """The length of the first audio track if the container records it, or 0 if FFmpeg could only estimate it."""
     kind, track = container.format.name.split(",")[0], container.streams.audio[0]
-    if kind == "mov" or (kind == "mp3" and headers.mp3_states_length(source)):
+    if kind == "mov":
         return float((track.duration or 0) * track.time_base)
     if kind == "matroska" and len(container.streams) == 1 and track.duration is None:
         return ((container.duration or 0) - max(0, container.start_time or 0)) / 1e6

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from speaker_age.errors import UnusableAudio
 from speaker_age.files.sources import Source
 
-PCM, EXTENSIBLE = 1, 0xFFFE
+PCM, FLOAT, A_LAW, MU_LAW, EXTENSIBLE = 1, 3, 6, 7, 0xFFFE
 MAX_WAV_CHUNKS = 1000
 MAX_OGG_PAGE_BYTES = 65307
 # Codecs pad and trim by a frame or two, so a stated length is only good to about this.
@@ -17,7 +17,8 @@ SLACK_SECONDS = 0.2
 class WavLayout(NamedTuple):
     """The samples of a WAV file lie in `size` bytes from `offset`. `as_stated` is whether the header says so too."""
 
-    is_pcm16: bool
+    coding: int
+    bits: int
     rate: int
     channels: int
     offset: int
@@ -54,7 +55,7 @@ def wav_layout(source: Source) -> WavLayout:
         raise truncated(source, f"its header promises {stated} bytes of samples, and {size} are there")
     if stated < size and _samples_end_at(source, offset + stated + stated % 2, may_be_padding=stated > 0):
         size = stated
-    return WavLayout(coding == PCM and bits == 16, rate, channels, offset, size, size == stated)
+    return WavLayout(coding, bits, rate, channels, offset, size, size == stated)
 
 
 def _is_guess(stated: int, nearly_there: float, piped: bool) -> bool:
@@ -96,21 +97,24 @@ def flac_frames(source: Source) -> int:
     return int.from_bytes(source.read(21, 5), "big") % (1 << 36)
 
 
-def check_last_ogg_page(source: Source) -> None:
-    """Ogg states no length, but a cut leaves a page that runs past the end of the file."""
+def last_ogg_page(source: Source) -> bytes:
+    """Raises if the page runs past the end of the file: Ogg states no length, so that is all that a cut leaves."""
     tail = source.read(max(0, source.size - MAX_OGG_PAGE_BYTES), MAX_OGG_PAGE_BYTES)
     page = tail[max(0, tail.rfind(b"OggS\0")) :]
     if len(page) >= 27:
         size = 27 + page[26] + sum(page[27 : 27 + page[26]])
         ends_stream = page[5] & 4
         if len(page) == size or (len(page) > size and ends_stream):
-            return
+            return page
     raise truncated(source, "its last Ogg page is incomplete")
 
 
-def mp3_states_length(source: Source) -> bool:
-    """Whether the first frame is a table of contents. Without one, a length is a guess from the bit rate."""
+def check_mp3_size(source: Source) -> None:
+    """Most encoders put the size into a first, silent frame. Nothing else in an MP3 file shows a cut."""
     offset = 0
     if source.head.startswith(b"ID3"):
         offset = 10 + sum(byte << shift for byte, shift in zip(source.head[6:10], (21, 14, 7, 0), strict=False))
-    return bool(re.search(rb"(Xing|Info)\0\0\0.(?!\0{4})|VBRI", source.read(offset, 64), re.DOTALL))
+    field = re.search(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", source.read(offset, 64), re.DOTALL)
+    stated = int.from_bytes(field[1], "big") if field else 0
+    if source.size < 0.99 * stated:  # encoders differ on whether tags count
+        raise truncated(source, f"its header promises {stated} bytes, and {source.size} are there")

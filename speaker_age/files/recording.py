@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
 from typing import IO
 
 import numpy as np
@@ -134,13 +133,12 @@ def _as_float(samples: Array) -> Array:
 
 
 def _resampled(blocks: Iterator[tuple[Array, int]], rate: int) -> Iterator[Array]:
-    for first, source_rate in blocks:  # runs once: the chain below uses up the rest
-        parts = chain([first], (samples for samples, _ in blocks))
-        if source_rate == rate:
-            yield from parts
-        else:
+    resampler = None
+    for samples, source_rate in blocks:
+        if source_rate != rate and resampler is None:
             import soxr
 
-            resampler = soxr.ResampleStream(source_rate, rate, first.shape[1], "float32")
-            yield from map(resampler.resample_chunk, parts)
-            yield resampler.resample_chunk(first[:0], last=True)
+            resampler = soxr.ResampleStream(source_rate, rate, samples.shape[1], "float32")
+        yield resampler.resample_chunk(samples) if resampler else samples
+    if resampler:
+        yield resampler.resample_chunk(samples[:0], last=True)
