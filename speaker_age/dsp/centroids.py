@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from speaker_age.dsp.frames import preemphasise, split_frames
 from speaker_age.dsp.pitch import FRAME_SECONDS, FRAMES_PER_SECOND, offset_and_peak
 from speaker_age.hints import Array
 
@@ -28,7 +28,7 @@ def mean_centroids(samples: Array, rate: int) -> Array:
     for first in range(0, frames, _BLOCK_FRAMES):
         count = min(_BLOCK_FRAMES, frames - first)
         piece = _emphasised(samples, first * hop, (count - 1) * hop + width) / peak
-        padded[:count, :width] = sliding_window_view(piece, width)[::hop]
+        padded[:count, :width] = split_frames(piece, width, hop)
         # The scale cancels out, but without one NumPy transforms in double precision.
         spectra = np.fft.rfft(padded[:count], norm="forward").view(np.float32)
         sums = np.square(spectra, out=spectra) @ moments + floor
@@ -38,12 +38,10 @@ def mean_centroids(samples: Array, rate: int) -> Array:
 
 def _emphasised(samples: Array, start: int, length: int) -> Array:
     """A stretch (length,) of the pre-emphasised signal, with zeros beyond the end of the audio."""
+    history = min(start, 1)
+    inside = preemphasise(samples[start - history : start + length], _PRE_EMPHASIS)[history:]
     piece = np.zeros(length, np.float32)
-    inside = samples[start : start + length]
     piece[: len(inside)] = inside
-    piece[1 : len(inside)] -= _PRE_EMPHASIS * inside[:-1]
-    if start:
-        piece[0] -= _PRE_EMPHASIS * samples[start - 1]
     return piece
 
 

@@ -17,18 +17,23 @@ FRAME_SECONDS = 0.025
 FRAMES_PER_SECOND = 100
 BLOCK_FRAMES = 1000
 LOWEST_F0, HIGHEST_F0 = 40, 1000
+DIP_REACH = 4
 
 _RATE = 8000
 _CELL = _RATE // FRAMES_PER_SECOND // 2
 _MARGIN_FRAMES = 7  # holds half a frame's span and one period at the lowest F0
 _CANDIDATES = 5
-_SMOOTHING = np.array([0.15, 0.7, 0.15], np.float32)
+_SLACK = 1.01  # a voice right at a limit of the range is held there, rather than dropped or halved
+# Takes out what lies close to 4 kHz, which no short filter can interpolate.
+_SMOOTHING = np.array([-0.0625, 0.25, 0.625, 0.25, -0.0625], np.float32)
+# A windowed sinc for the value halfway between the middle two of eight samples.
+_HALFWAY = np.array([-0.0105, 0.0505, -0.1585, 0.6185, 0.6185, -0.1585, 0.0505, -0.0105])
 
 # What a path pays, in units of aperiodicity.
 _UNVOICED_COST = 0.55
 _LOW_PITCH_COST = 0.01  # for each octave down, since every multiple of a period is a period too
 _JUMP_COST = 0.35  # for each octave between neighbouring frames
-_SWITCH_COST = 0.14  # for each start or end of voicing
+_SWITCH_COST = 0.17  # for each start or end of voicing
 _QUIET_LEVEL = 0.022  # RMS as a share of the peak sample; below it, unvoiced frames get cheaper
 _NEVER = 1e30
 
@@ -37,7 +42,7 @@ class PitchTrack(NamedTuple):
     """Frame i is centred (i + 0.5) / FRAMES_PER_SECOND seconds into the audio."""
 
     f0: Array  # (frames,) in Hz, 0 where unvoiced
-    aperiodicity: Array  # (frames,) from 0 for an exactly periodic sound to about 1 for noise or silence
+    aperiodicity: Array  # (frames,) 0 for an exactly periodic sound, from about 0.6 to 1 for noise, 1 for silence
 
 
 def track_pitch(samples: Array, rate: int, f0_min: float = 75, f0_max: float = 500) -> PitchTrack:
@@ -51,9 +56,8 @@ def track_pitch(samples: Array, rate: int, f0_min: float = 75, f0_max: float = 5
     blocks = []
     for first in range(0, frames, BLOCK_FRAMES):
         count = min(BLOCK_FRAMES, frames - first)
-        start, stop = (
-            frame * rate // FRAMES_PER_SECOND for frame in (first - _MARGIN_FRAMES, first + count + _MARGIN_FRAMES)
-        )
+        start = (first - _MARGIN_FRAMES) * rate // FRAMES_PER_SECOND
+        stop = (first + count + _MARGIN_FRAMES) * rate // FRAMES_PER_SECOND
         piece = np.zeros(stop - start, np.float32)
         inside = samples[max(start, 0) : stop]
         piece[max(-start, 0) :][: len(inside)] = (inside - offset) / peak
@@ -65,19 +69,33 @@ def track_pitch(samples: Array, rate: int, f0_min: float = 75, f0_max: float = 5
 
 
 def offset_and_peak(samples: Array) -> tuple[float, float]:
-    """The mean, and the largest distance from it (1 for a constant signal)."""
+    """The value at which the signal rests, and the largest distance from it (1 for a constant signal)."""
     lowest, highest = float(samples.min()), float(samples.max())
     if not np.isfinite(highest - lowest):
         raise UnusableAudio("some samples are not finite numbers")
-    offset = float(samples.mean(dtype=float))
+    # The mean would not do: lopsided pulses shift it. A few thousand samples fix the median well enough.
+    offset = float(np.median(samples[:: 1 + len(samples) // 4000]))
     return offset, max(highest - offset, offset - lowest) or 1.0
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def vertex(before: float, here: float, after: float) -> tuple[float, float]:
-    """Where the parabola through three neighbouring values turns, counted from the middle one, and its value there."""
-    shift = 0.5 * (before - after) / ((before - here) + (after - here))
-    return shift, here - 0.25 * (before - after) * shift
+def dip_bottom(curve: Array, index: int) -> tuple[float, float]:
+    """The fractional index and the value of the local minimum at `index`, which needs DIP_REACH values on each side.
+
+    A bright voice's dips are too narrow for a parabola through whole lags: it would misplace them, and make one at a
+    multiple of the period look deeper. So the values halfway to the neighbours are interpolated first.
+    """
+    left = right = 0.0
+    for tap in range(len(_HALFWAY)):
+        left += _HALFWAY[tap] * curve[index - DIP_REACH + tap]
+        right += _HALFWAY[tap] * curve[index - DIP_REACH + tap + 1]
+    place, before, here, after = float(index), left, curve[index], right
+    if left < min(here, right):
+        place, before, here, after = index - 0.5, curve[index - 1], left, curve[index]
+    elif right < here:
+        place, before, here, after = index + 0.5, curve[index], right, curve[index + 1]
+    shift = 0.5 * (before - after) / (before - 2 * here + after + 1e-30)
+    return place + shift / 2, here - 0.25 * (before - after) * shift
 
 
 def _candidates(piece: Array, rate: int, frames: int, f0_min: float, f0_max: float) -> tuple[Array, Array, Array]:
@@ -85,13 +103,14 @@ def _candidates(piece: Array, rate: int, frames: int, f0_min: float, f0_max: flo
     weights = _cell_weights(f0_min)
     cells = 2 * (frames - 1) + len(weights)
     edges = (2 * _MARGIN_FRAMES + 1 - len(weights) // 2 + np.arange(cells + 1)) * _CELL
-    narrow = piece if rate == _RATE else soxr.resample(piece, rate, _RATE, "LQ")
-    # Less treble makes the dips wide enough for a parabola to fit them.
+    narrow = piece if rate == _RATE else soxr.resample(piece, rate, _RATE)
+    taper = weights[:, 0]
     smooth = np.convolve(narrow, _SMOOTHING, "same")
-    f0s, depths = _dips(_cell_differences(smooth, edges[:-1], weights.shape[1]), weights, f0_min, f0_max)
+    variances = _frame_means(smooth * smooth, edges, taper) - _frame_means(smooth, edges, taper) ** 2
+    f0s, depths = _dips(_cell_differences(smooth, edges[:-1], weights.shape[1]), weights, variances, f0_min, f0_max)
     # What lies above the narrow band counts as aperiodic, or the faint remains of a fricative would pass for a voice.
-    power = _frame_power(piece, edges * rate // _RATE, weights[:, 0])
-    narrow_share = np.minimum(1, _frame_power(narrow, edges, weights[:, 0]) / (power + 1e-20))
+    power = _frame_means(piece * piece, edges * rate // _RATE, taper)
+    narrow_share = np.minimum(1, _frame_means(narrow * narrow, edges, taper) / (power + 1e-20))
     return f0s, 1 - (1 - depths) * narrow_share[:, None], np.sqrt(power)
 
 
@@ -102,46 +121,44 @@ def _cell_weights(f0_min: float) -> Array:
     span = _RATE * (max(FRAME_SECONDS, 1.8 / f0_min) + 1 / f0_min)
     reach = round(span / 2 / _CELL)
     centres = (np.arange(-reach, reach)[:, None] + 0.5) * _CELL
-    lags = np.arange(int(_RATE / f0_min) + 3)
+    lags = np.arange(int(_SLACK * _RATE / f0_min) + 2 + DIP_REACH)
     early, late = (np.cos(np.pi * np.clip(times / span, -0.5, 0.5)) for times in (centres, centres + lags))
     weights = (early * late) ** 2
     return (weights / weights.sum(axis=0)).astype(np.float32)
 
 
-def _frame_power(samples: Array, edges: Array, taper: Array) -> Array:
-    """The mean square (frames,) under `taper` (cells in a frame,), for cells between `edges` (cells + 1,)."""
-    cell_power = np.add.reduceat(samples * samples, edges)[:-1] / np.diff(edges).astype(np.float32)
-    return np.convolve(cell_power, taper, "valid")[::2]
+def _frame_means(values: Array, edges: Array, taper: Array) -> Array:
+    """The means (frames,) of `values` (samples,) under `taper` (cells in a frame,), given the edges of all cells."""
+    cell_means = np.add.reduceat(values, edges)[:-1] / np.diff(edges).astype(np.float32)
+    return np.convolve(cell_means, taper, "valid")[::2]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _cell_differences(samples: Array, starts: Array, lags: int) -> Array:
-    """Summed squared differences (cells, lags) between the samples of a cell and those `lag` later."""
-    differences = np.zeros((len(starts), lags), np.float32)
+    """Mean squared differences (cells, lags) between the samples of a cell and those `lag` later."""
+    differences = np.empty((len(starts), lags), np.float32)
     for cell in range(len(starts)):
-        totals = differences[cell]
-        # Four samples to a pass keep the processor's vector units busy with sums rather than with stores.
-        for start in range(starts[cell], starts[cell] + _CELL, 4):
-            later = samples[start:]
-            a, b, c, d = later[0], later[1], later[2], later[3]
-            for lag in range(lags):
-                totals[lag] += (
-                    (a - later[lag]) ** 2
-                    + (b - later[lag + 1]) ** 2
-                    + (c - later[lag + 2]) ** 2
-                    + (d - later[lag + 3]) ** 2
-                )
+        # Indices that cannot be negative and a cell of constant size let the compiler take many lags at once.
+        onward = samples[starts[cell] :]
+        for lag in range(lags):
+            total = np.float32(0)
+            for j in range(_CELL):
+                gap = onward[j] - onward[j + lag]
+                total += gap * gap
+            differences[cell, lag] = total / np.float32(_CELL)
     return differences
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _dips(cell_differences: Array, weights: Array, f0_min: float, f0_max: float) -> tuple[Array, Array]:
+def _dips(
+    cell_differences: Array, weights: Array, variances: Array, f0_min: float, f0_max: float
+) -> tuple[Array, Array]:
     """F0s and depths (frames, 1 + candidates) of the best dips in each frame's normalised difference function.
 
     Column 0 stands for no pitch. Like any column left unfilled, it has an F0 of 0 and a depth of 1.
     """
     cells, lags = weights.shape
-    frames = (len(cell_differences) - cells) // 2 + 1
+    frames = len(variances)
     f0s = np.zeros((frames, 1 + _CANDIDATES), np.float32)
     depths = np.ones((frames, 1 + _CANDIDATES), np.float32)
     costs = np.empty(1 + _CANDIDATES, np.float32)
@@ -151,17 +168,18 @@ def _dips(cell_differences: Array, weights: Array, f0_min: float, f0_max: float)
         for cell in range(cells):
             for lag in range(lags):
                 difference[lag] += weights[cell, lag] * cell_differences[2 * frame + cell, lag]
-        # YIN's cumulative mean is too small at short lags when there is rumble; the mean over all lags is its floor.
-        floor = difference.sum() / lags + 1e-20
+        # Rumble makes YIN's cumulative mean too small, so it is held at or above what an aperiodic frame would give.
+        floor = max(2 * variances[frame], 1e-20)
         costs[:] = _NEVER
         cumulative = 0.0
-        for lag in range(1, lags - 1):
+        for lag in range(1, lags - DIP_REACH):
             cumulative += difference[lag]
-            if not difference[lag - 1] > difference[lag] <= difference[lag + 1]:
+            if lag < DIP_REACH or not difference[lag - 1] > difference[lag] <= difference[lag + 1]:
                 continue
-            shift, lowest = vertex(difference[lag - 1], difference[lag], difference[lag + 1])
-            f0, depth = _RATE / (lag + shift), max(lowest, 0.0) / max(cumulative / lag, floor)
-            if f0_min <= f0 <= f0_max and depth < 1:
+            period, lowest = dip_bottom(difference, lag)
+            f0, depth = _RATE / period, max(lowest, 0.0) / max(cumulative / lag, floor)
+            if f0_min / _SLACK <= f0 <= f0_max * _SLACK and depth < 1:
+                f0 = min(max(f0, f0_min), f0_max)
                 worst = 1
                 for column in range(2, len(costs)):
                     if costs[column] > costs[worst]:

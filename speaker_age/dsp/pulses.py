@@ -6,17 +6,16 @@ import numpy as np
 import soxr
 from numba import njit
 
-from speaker_age.dsp.pitch import BLOCK_FRAMES, FRAMES_PER_SECOND, offset_and_peak, vertex
+from speaker_age.dsp.pitch import BLOCK_FRAMES, DIP_REACH, FRAMES_PER_SECOND, dip_bottom, offset_and_peak
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.hints import Array
 
-_RATE = 16000  # at 8 kHz, a parabola misplaces a peak by as much as a smooth voice jitters
+_RATE = 16000  # at 8 kHz, a child's pulse spans too few samples to be timed and measured well
 _HOP = _RATE // FRAMES_PER_SECOND
 
-# In periods: the waveform that is matched, the search for its next occurrence, and the span of a pulse's amplitude.
-_BEFORE, _AFTER = 0.5, 0.5
+# In periods: where the next cycle is sought, and how far to each side of a pulse its amplitude is taken.
 _NEAREST, _FARTHEST = 0.8, 1.25
-_AMPLITUDE_REACH = 0.2
+_AMPLITUDE_REACH = 0.12
 
 # How well a cycle must correlate with its neighbour: within a voiced stretch, and just beyond its end.
 _LIKENESS_INSIDE, _LIKENESS_OUTSIDE = 0.3, 0.7
@@ -94,7 +93,7 @@ def _follow(samples: Array, onset: int, periods: Array) -> tuple[Array, Array]:
     """
     end = onset + len(periods) * _HOP
     middle, period = (onset + end) // 2, periods[len(periods) // 2]
-    seed = middle
+    seed = min(middle, len(samples) - 1)
     for i in range(max(0, middle - int(period / 2)), min(len(samples), middle + int(period / 2) + 1)):
         if abs(samples[i]) > abs(samples[seed]):
             seed = i
@@ -124,8 +123,8 @@ def _best_match(samples: Array, position: float, period: float, direction: int) 
 
     If there is none to be found, the distance is `period` and the correlation 0.
     """
-    start, stop = int(position - _BEFORE * period + 0.5), int(position + _AFTER * period + 1.5)
-    nearest, farthest = int(_NEAREST * period) - 1, int(_FARTHEST * period) + 2
+    start, stop = int(position - period / 2 + 0.5), int(position + period / 2 + 1.5)
+    nearest, farthest = int(_NEAREST * period) - DIP_REACH, int(_FARTHEST * period) + 1 + DIP_REACH
     best_lag, best = period, 0.0
     if start + min(0, direction * farthest) < 0 or stop + max(0, direction * farthest) > len(samples):
         return best_lag, best
@@ -133,26 +132,26 @@ def _best_match(samples: Array, position: float, period: float, direction: int) 
     energy = np.float32(0)
     for j in range(len(cycle)):
         energy += cycle[j] * cycle[j]
-    before = here = 2.0  # above any correlation, so that the first two lags make no peak
-    for lag in range(nearest, farthest + 1):
-        other = samples[start + direction * lag :]
+    mismatch = np.empty(farthest - nearest + 1, np.float32)
+    for i in range(len(mismatch)):
+        other = samples[start + direction * (nearest + i) :]
         product = other_energy = np.float32(0)
         for j in range(len(cycle)):
             product += cycle[j] * other[j]
             other_energy += other[j] * other[j]
-        after = product / np.sqrt(energy * other_energy + 1e-30)
-        if lag > nearest + 1 and before <= here > after:
-            shift, height = vertex(before, here, after)
-            if height > best:
-                best_lag, best = lag - 1 + shift, height
-        before, here = here, after
+        mismatch[i] = 1 - product / np.sqrt(energy * other_energy + 1e-30)
+    for i in range(DIP_REACH, len(mismatch) - DIP_REACH):
+        if mismatch[i - 1] > mismatch[i] <= mismatch[i + 1]:
+            place, lowest = dip_bottom(mismatch, i)
+            if 1 - lowest > best:
+                best_lag, best = nearest + place, 1 - lowest
     return best_lag, best
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _amplitude(samples: Array, position: float, period: float) -> float:
     """The RMS under a bell around a pulse. Unlike the peak sample, it does not depend on where the samples fall."""
-    reach = _AMPLITUDE_REACH * period
+    reach = max(2.0, _AMPLITUDE_REACH * period)
     energy = weight = 0.0
     for i in range(max(0, int(position - reach) + 1), min(len(samples), int(position + reach) + 1)):
         bell = (1 - ((i - position) / reach) ** 2) ** 4
