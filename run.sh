@@ -22,6 +22,12 @@ eval "$plan" # the stages to run, and the $sets, $kinds of vector and other part
 step() { "$root/steps/$1" --settings "$exp/settings.json" "${@:2}"; }
 stage() { ((stage <= $1 && $1 <= stop_stage)) && echo "== Stage $1: $2" >&2; }
 
+# Intervals need errors on speakers whom the UBM and T-matrix have not seen either, so all is retrained on folds.
+calibrate() {
+  step hold_out.py "$exp" "$@"
+  step calibrate.py "$exp" "$@"
+}
+
 if stage 0 "check the data"; then
   if $demo && [[ ! -d $exp/demo_corpus ]]; then
     "$root/local/prepare_demo.py" "$exp/demo_corpus"
@@ -39,7 +45,7 @@ if $need_ubm && stage 2 "universal background model"; then
   step train_ubm.py --from-model="$given_model" "$exp/feats/train" "$exp/ubm"
 fi
 
-if $need_ubm && stage 3 "Baum-Welch statistics"; then
+if $need_stats && stage 3 "Baum-Welch statistics"; then
   for set in $sets; do
     step compute_stats.py "$exp/feats/$set" "$exp/ubm" "$exp/stats/$set"
   done
@@ -60,10 +66,8 @@ if stage 5 "utterance vectors"; then
 fi
 
 if stage 6 "back ends"; then
-  # A fusion learns its weights from speakers whom the UBM and T-matrix have not seen either.
-  [[ -z $stacked ]] || step hold_out.py "$exp" $stacked
   step train_backends.py "$exp" $systems
-  [[ -z $stacked ]] || step calibrate.py "$exp" $stacked
+  [[ -z $fusions ]] || calibrate $fusions
 fi
 
 if stage 7 "scores and report"; then
@@ -72,13 +76,31 @@ if stage 7 "scores and report"; then
 fi
 
 if [[ -n $exported ]] && stage 8 "export $exported"; then
-  if [[ " $stacked " != *" $exported "* ]]; then
-    step hold_out.py "$exp" "$exported"
-    step calibrate.py "$exp" "$exported"
-  fi
+  [[ " $fusions " == *" $exported "* ]] || calibrate "$exported"
   step score.py "$exp" >/dev/null 2>&1 || step score.py "$exp" # the report gains the intervals' coverage
   step export_model.py "$exp" "$exported"
   echo "Use it with: . ./path.sh; speaker-age predict --model $(printf %q "$exp/model") recording.wav"
+fi
+
+# The experiments of Osman et al. 2023 (docs/osman2023.md), with --stop-stage 13. Their cells are calls of this script.
+if stage 9 "error against the number of frames"; then
+  step run_grid.py "$exp" 9
+fi
+
+if stage 10 "frames from the beginning, middle or end"; then
+  step run_grid.py "$exp" 10
+fi
+
+if stage 11 "training length against test length"; then
+  step run_grid.py "$exp" 11
+fi
+
+if stage 12 "pooled features against i-vectors"; then
+  step run_grid.py "$exp" 12
+fi
+
+if stage 13 "LSSVR against the RBF network, and the whole report"; then
+  step run_grid.py "$exp" 13
 fi
 
 if $demo; then

@@ -29,7 +29,7 @@ class SystemSettings:
 
 @dataclass(frozen=True)
 class AudioSettings:
-    sample_rate: int | None = between(4000, 96000, None)
+    sample_rate: int | None = between(8000, 96000, None)
     channel: int | None = between(0, 63, None)
 
 
@@ -56,7 +56,7 @@ class FeatureSettings:
 
 @dataclass(frozen=True)
 class NormalisationSettings:
-    normalisation: str = one_of("none", "mean", "mean-variance")
+    normalisation: str = one_of("mean", "none", "mean-variance")
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,8 @@ class SeedSettings:
 
 @dataclass(frozen=True)
 class SupervectorSettings:
-    relevance: float = between(0.01, 1000, 4.0)
+    relevance: float = between(0.01, 1000, 1.0)
+    posterior_scale: float = between(0.01, 1, 0.3)
 
 
 @dataclass(frozen=True)
@@ -103,8 +104,8 @@ class VoiceSettings:
 
 @dataclass(frozen=True)
 class EncoderSettings:
-    encoder: str = "openai/whisper-base"
-    encoder_layers: tuple[int, ...] = between(1, 100, (1, 2, 3, 4))
+    encoder: str = "openai/whisper-small"
+    encoder_layers: tuple[int, ...] = between(0, 100, (2, 3, 4, 5, 6, 7, 8))
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ class RbfnetSettings:
 
 @dataclass(frozen=True)
 class FusionSettings:
-    fusion_vectors: tuple[str, ...] = ("supervector", "occupancy", "voice")
+    fusion_vectors: tuple[str, ...] = ("supervector", "spectrum", "pitch")
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,7 @@ class GridSettings:
     grid_position_frames: int = between(2, 1e7, 50)
     grid_mismatch_frames: tuple[int, ...] = between(2, 1e7, (200, 500, 1000))
     grid_seconds: tuple[int, ...] = between(1, 1e5, (3, 5, 10))
+    grid_oldest_child: int = between(0, 120, 14)
 
 
 @dataclass(frozen=True)

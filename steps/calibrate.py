@@ -4,8 +4,8 @@
 from pathlib import Path
 
 from speaker_age.pipeline.arguments import parse_step
+from speaker_age.pipeline.calibration import calibrate_system
 from speaker_age.pipeline.experiment import Experiment
-from speaker_age.pipeline.training import calibrate_system
 from speaker_age.program import Parser, run
 
 

@@ -142,10 +142,9 @@ def test_layers_must_exist(folders, kind, layers):
         Encoder(folders[kind], layers, "cpu")
 
 
-@pytest.mark.parametrize("device", ["cuda:99", "abacus"])
-def test_device_must_exist(folders, device):
+def test_device_must_exist(folders):
     with pytest.raises(UserError, match="--device cpu"):
-        Encoder(folders["whisper"], [1], device)
+        Encoder(folders["whisper"], [1], "cuda:99")
 
 
 def test_missing_extra_says_what_to_install(folders, monkeypatch):

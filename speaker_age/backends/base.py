@@ -1,6 +1,6 @@
 """What a back end is given, and what it has to provide."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -15,21 +15,12 @@ from speaker_age.vectors import KINDS
 Vectors = dict[str, Array]  # kind -> (utterances, size)
 
 TUNING_FOLDS = 5
-# Held-out examples include short clips of some utterances, which show how the error grows as speech shrinks.
-SHORT_CLIP_SUFFIX = "#short"
-
-
-def is_short_clip(key: str) -> bool:
-    return key.endswith(SHORT_CLIP_SUFFIX)
 
 
 @dataclass(frozen=True)
 class Examples:
     utterances: list[Utterance]
     vectors: Vectors
-    # Pairs of (training, held-out) examples whose vectors come from a UBM and a T-matrix that were trained
-    # without the held-out speakers. Only a back end that sets `needs_held_out` gets any.
-    held_out: Callable[[], Iterable[tuple["Examples", "Examples"]]] = tuple
 
     @property
     def ages(self) -> Array:
@@ -94,7 +85,6 @@ class Model(Protocol):
 class Fit:
     model: Model
     notes: str  # what was chosen, for the log and the report
-    held_out: dict[str, float] | None = None  # ages predicted for `Examples.held_out`, if fitting made them anyway
 
 
 @dataclass(frozen=True)
@@ -103,4 +93,3 @@ class Backend:
     model_type: Any
     groups: tuple[str, ...] = ()  # the settings that shape it; with "gender", it can be trained for each gender
     classifier: bool = False
-    needs_held_out: bool = False

@@ -1,55 +1,105 @@
-"""One LSSVR for each kind of vector, stacked on their predictions for speakers that nothing has been trained on."""
+"""Several kinds of vector in one RBF machine that predicts the median age. docs/accuracy.md has the evidence.
+
+The kernel is exp(-sum_k w_k d_k^2 / mean d_k^2), with d_k the distance between two utterances' vectors of kind k.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from speaker_age.backends.base import Backend, Examples, Fit, Vectors, is_short_clip, joined
-from speaker_age.backends.lssvr import Lssvr
-from speaker_age.files.datadir import Utterance
+from speaker_age.backends.base import Backend, Examples, Fit, Vectors
+from speaker_age.errors import UserError
 from speaker_age.hints import Array
-from speaker_age.models.lssvr import Kernel, solver
-from speaker_age.models.projection import fit_projection
-from speaker_age.models.stacking import apply_stack, fit_stack
+from speaker_age.models import median
+from speaker_age.models.lssvr import Kernel, Machine, solver
+from speaker_age.models.projection import Projection, fit_projection
 from speaker_age.settings import Settings
+from speaker_age.vectors import KINDS
 
-RIDGES = (0.01, 0.1, 0.3, 1.0, 3.0)
+RIDGE = 0.03  # the error is flat from a tenth of this to ten times it, so a search would only fit noise
+OWN_WEIGHTS = (0.01, 0.2, 1.0, 5.0, 100.0)  # tried for a user's vectors, beside built-in weights that sum to 1
+MAX_SEARCHED = 2000
+
+
+@dataclass(frozen=True)
+class Mixture:
+    projections: dict[str, Projection]
+    weights: dict[str, float]
+
+    def __call__(self, vectors: Vectors) -> Array:
+        """All kinds side by side, each with its weight's share of the squared length. -> (utterances, size)."""
+        sizes = [len(projection.mean) for projection in self.projections.values()]
+        mixed = np.empty((len(next(iter(vectors.values()))), sum(sizes)), np.float32)
+        for (kind, projection), part in zip(self.projections.items(), np.hsplit(mixed, np.cumsum(sizes)), strict=False):
+            np.multiply(projection(vectors[kind]), (self.weights[kind] / sum(self.weights.values())) ** 0.5, out=part)
+            part[np.isnan(part[:, 0])] = 0  # a missing vector counts as the average one
+        return mixed
 
 
 @dataclass(frozen=True)
 class Fusion:
-    members: dict[str, Lssvr]
-    stack: Array
+    mixture: Mixture
+    machine: Machine
+    rungs: Array
 
     def predict(self, vectors: Vectors) -> Array:
-        columns = [member.predict({kind: vectors[kind]}) for kind, member in self.members.items()]
-        return apply_stack(self.stack, np.column_stack(columns))
+        return median.decode(self.machine.predict(self.mixture(vectors)), self.rungs)
+
+
+def stated_weights(settings: Settings) -> dict[str, float | None]:
+    """The kinds that --fusion-vectors names, each with the weight that follows its colon, if any."""
+    weights: dict[str, float | None] = {}
+    for entry in settings.fusion.fusion_vectors:
+        kind, colon, text = entry.partition(":")
+        weight = float(text) if text.replace(".", "", 1).isdecimal() else None
+        if colon and not weight:
+            raise UserError(
+                f"--fusion-vectors: cannot read '{entry}'. Write KIND, or KIND:WEIGHT with a weight over 0."
+            )
+        weights[kind] = weight
+    return weights
 
 
 def fit(examples: Examples, settings: Settings) -> Fit:
-    kinds = list(examples.vectors)
-    utterances: list[Utterance] = []
-    parts, sizes = [], []
-    for training, held_out in examples.held_out():
-        members = {kind: _member(training, kind, RIDGES, settings) for kind in kinds}
-        parts.append(np.stack([m.machine.predict(m.projection(held_out.vectors[k])) for k, m in members.items()], 1))
-        utterances += held_out.utterances
-        sizes.append(len(held_out.utterances))
-    candidates, folds = np.concatenate(parts), np.repeat(np.arange(len(sizes)), sizes)
-    ages, whole = Examples(utterances, {}).ages, np.array([not is_short_clip(u.id) for u in utterances])
-    best = np.abs(candidates[whole] - ages[whole, None, None]).mean(axis=0).argmin(axis=1)
-    predictions = candidates[:, np.arange(len(kinds)), best]
-    stack = fit_stack(predictions[whole], ages[whole])
-    fused = apply_stack(stack, predictions)
-    model = Fusion({k: _member(examples, k, (RIDGES[b],), settings) for k, b in zip(kinds, best, strict=True)}, stack)
-    return Fit(model, str(stack), {u.id: float(age) for u, age in zip(utterances, fused, strict=True)})
+    projections = {
+        kind: fit_projection(_present(vectors), kind not in KINDS or KINDS[kind].mixed_units)
+        for kind, vectors in examples.vectors.items()
+    }
+    mixture, rungs = Mixture(projections, _weights(examples, projections, settings)), median.ladder(examples.ages)
+    problem = solver(
+        mixture(examples.vectors), median.encode(examples.ages, rungs), Kernel("rbf"), settings.lssvr.max_exact
+    )
+    notes = "weights " + ", ".join(f"{kind} {weight:g}" for kind, weight in mixture.weights.items())
+    return Fit(Fusion(mixture, problem.fit([RIDGE]), rungs), notes)
 
 
-def _member(examples: Examples, kind: str, ridges: tuple[float, ...], settings: Settings) -> Lssvr:
-    own = Examples(examples.utterances, {kind: examples.vectors[kind]})
-    projection = fit_projection(joined(own.vectors), own.mixed_units)
-    problem = solver(projection(joined(own.vectors)), own.ages[:, None], Kernel("rbf"), settings.lssvr.max_exact)
-    return Lssvr(projection, problem.fit(ridges))
+def _present(vectors: Array) -> Array:
+    missing = np.isnan(vectors[:, 0])
+    return vectors if not missing.any() else np.zeros_like(vectors) if missing.all() else vectors[~missing]
 
 
-FUSION = Backend(fit, Fusion, groups=("fusion", "held_out", "lssvr", "random"), needs_held_out=True)
+def _weights(examples: Examples, projections: dict[str, Projection], settings: Settings) -> dict[str, float]:
+    """As stated, else the built-in kind's own, else the best in cross-validation over training speakers.
+
+    Built-in kinds are never searched: i-vectors would win unfairly, since the T-matrix has seen the folds.
+    """
+    stated = stated_weights(settings)
+    weights = {kind: stated.get(kind) or (KINDS[kind].fusion_weight if kind in KINDS else 1.0) for kind in projections}
+    for kind in (kind for kind in weights if kind not in KINDS and not stated.get(kind)):
+        errors = [
+            _error(Mixture(projections, weights | {kind: w}), examples, settings.random.seed) for w in OWN_WEIGHTS
+        ]
+        weights[kind] = OWN_WEIGHTS[np.argmin(errors)]
+    return weights
+
+
+def _error(mixture: Mixture, examples: Examples, seed: int) -> float:
+    sample = examples.at_most(MAX_SEARCHED, seed)
+    rungs, folds = median.ladder(sample.ages), sample.tuning_folds(seed)
+    if folds is None:
+        return 0
+    problem = solver(mixture(sample.vectors), median.encode(sample.ages, rungs), Kernel("rbf"), MAX_SEARCHED, folds)
+    return float(np.abs(median.decode(problem.held_out([RIDGE]), rungs) - sample.ages).mean())
+
+
+FUSION = Backend(fit, Fusion, groups=("fusion", "lssvr", "random"))

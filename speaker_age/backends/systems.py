@@ -9,6 +9,7 @@ import numpy as np
 
 from speaker_age.backends import BACKENDS
 from speaker_age.backends.base import Backend, Examples, Fit, Vectors, joined
+from speaker_age.backends.fusion import stated_weights
 from speaker_age.backends.lssvr import Lssvr
 from speaker_age.corpora.classes import with_classes
 from speaker_age.errors import UserError
@@ -33,6 +34,12 @@ class Design:
     def backend(self) -> Backend:
         return BACKENDS[self.backend_name]
 
+    @property
+    def stand_ins(self) -> Vectors:
+        """For each kind that an utterance may lack, the vector that marks it as missing."""
+        fused = [kind for kind in self.kinds if kind in KINDS and len(self.kinds) > 1]
+        return {kind: missing for kind in fused if (missing := KINDS[kind].missing) is not None}
+
 
 def own_archives(settings: Settings) -> dict[str, list[Path]]:
     """The user's kinds of vector, each with the archives that --archives names for it."""
@@ -41,12 +48,12 @@ def own_archives(settings: Settings) -> dict[str, list[Path]]:
         kind, _, path = entry.partition("=")
         if not path or kind in KINDS or not re.fullmatch(r"[a-z][a-z0-9]*", kind):
             raise UserError(f"--archives: write NAME=PATH, with a new name in lower-case letters, not '{entry}'.")
-        archives.setdefault(kind, []).append(Path(path).expanduser())
+        archives.setdefault(kind, []).append(Path(path.strip("'\"")).expanduser())
     return archives
 
 
 def design_of(name: str, settings: Settings) -> Design:
-    fused = settings.fusion.fusion_vectors
+    fused = tuple(stated_weights(settings))
     short_names = {
         "constant": ("constant", ()),
         "fusion": ("fusion", fused),
@@ -121,7 +128,7 @@ def fit_system(design: Design, examples: Examples, settings: Settings) -> tuple[
         age_range=[] if backend.classifier else [examples.ages.min(), examples.ages.max()],
         notes="; ".join(f"{name}: {fit.notes}" if groups else fit.notes for name, fit in fits.items()),
     )
-    return system, None if groups else fits[EVERYONE].held_out
+    return system, None
 
 
 def _gender_groups(examples: Examples) -> dict[str, Array]:

@@ -64,6 +64,16 @@ def model_input(features: Array, settings: Settings) -> Array:
     return normalise(kept, settings.normalisation.normalisation)
 
 
+def cropped_audio(samples: Array, rate: int, settings: Settings) -> Array:
+    """The stretch of audio that holds the same crop, for vectors that are not made from these frames."""
+    if not settings.crop.max_frames:
+        return samples
+    length, shift = frame_sizes(rate, settings.features)
+    speech = np.flatnonzero(find_speech(samples, rate, settings.features)[0])
+    kept = crop(speech, settings.crop.max_frames, settings.crop.frame_position)
+    return samples if len(kept) == len(speech) else samples[kept[0] * shift : kept[-1] * shift + length]
+
+
 @lru_cache
 def _plan(rate: int, settings: FeatureSettings) -> tuple[Array, int, Transform]:
     length, _ = frame_sizes(rate, settings)

@@ -3,7 +3,6 @@
 import difflib
 import os
 import re
-import shlex
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
@@ -48,7 +47,7 @@ def flag(name: str) -> str:
 def spelled(name: str, value: Any) -> str:
     """An option as a user would write it."""
     if isinstance(value, list | tuple):
-        return f"{flag(name)}={shlex.quote(' '.join(map(str, value)))}"
+        return f"{flag(name)}={' '.join(map(str, value))}"
     return f"{flag(name)}={'auto' if value is None else str(value).lower() if isinstance(value, bool) else value}"
 
 
@@ -154,7 +153,8 @@ def _parse(name: str, text: str | None, place: str) -> Any:
         if NoneType in others and text.lower() == "auto":
             return None
         if get_origin(option.kind) is tuple:
-            words = shlex.split(text) if "/" in text else text.replace(",", " ").split()  # paths may hold commas
+            # In NAME=PATH entries, a path may hold spaces and commas.
+            words = re.split(r"[\s,]+(?=\w+=)", text) if "=" in text else text.replace(",", " ").split()
             return tuple(_parse_word(word, kind, option.metadata) for word in words)
         return _parse_word(text, kind, option.metadata)
     except ValueError as error:

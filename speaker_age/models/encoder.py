@@ -5,6 +5,7 @@ torch and transformers are an optional extra and slow to load, so they are impor
 
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import soxr
 
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.hints import Array
+from speaker_age.models.torch_arrays import torch_device
 
 MODEL_TYPES = ("whisper", "wav2vec2", "wavlm", "hubert")
 RATE = 16000
@@ -38,12 +40,9 @@ class Encoder:
                 "a pretrained encoder needs torch and transformers: run utils/install.sh encoder"
             ) from error
         torch.set_num_threads(1)
-        # The weights of a decoder and of deeper layers are left out on purpose, which transformers would report.
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
 
         self._layers = list(layers)
-        self._device = _usable_device(device)
+        self._device = torch_device(device)
         config = _shallow_config(name, self._layers)
         model = _load_model(name, config)
         self._log_mel = None
@@ -93,6 +92,13 @@ class Encoder:
             return torch.cat([states[layer] for layer in self._layers]).cpu().numpy()
 
 
+def save_encoder(name: str, layers: Sequence[int], folder: Path) -> None:
+    """Write a model folder with only the weights that these layers need."""
+    model = _load_model(name, _shallow_config(name, layers))
+    kept = {key: value for key, value in model.state_dict().items() if not key.startswith("decoder.")}
+    model.save_pretrained(folder, state_dict=kept)
+
+
 def _whisper_states(encoder: Any, spectra: Any) -> list[Any]:
     """Whisper's hidden states on (1, bands, frames). Its own `forward` takes only audio that is padded to 30 s."""
     from torch.nn.functional import gelu
@@ -122,17 +128,6 @@ def _at_speech_level(samples: Array, speech: Array) -> Array:
     return centred
 
 
-def _usable_device(device: str) -> Any:
-    import torch
-
-    try:
-        return torch.zeros(1, device=device).device
-    except (AssertionError, ImportError, RuntimeError) as error:  # which of them depends on how torch was built
-        raise UserError(
-            f"torch finds no device '{device}': use --device cpu, or a GPU and a torch built for it"
-        ) from error
-
-
 def _shallow_config(name: str, layers: Sequence[int]) -> Any:
     """The model's configuration, cut off after the deepest of the layers."""
     from transformers import AutoConfig
@@ -157,8 +152,11 @@ def _shallow_config(name: str, layers: Sequence[int]) -> Any:
 def _load_model(name: str, config: Any) -> Any:
     import torch
     from safetensors import SafetensorError
-    from transformers import AutoModel
+    from transformers import AutoModel, logging
 
+    # The weights of a decoder and of deeper layers are left out on purpose, which transformers would report.
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
     try:
         model, report = AutoModel.from_pretrained(
             name,

@@ -48,11 +48,11 @@ class GmmSums:
 
 
 class Aligner:
-    """A mixture on a device, ready to share frames out among its Gaussians."""
+    """A mixture on a device, ready to share frames out among its Gaussians. A `scale` under 1 spreads them wider."""
 
-    def __init__(self, gmm: Gmm, xp: Arrays = CPU) -> None:
-        self.gmm, self.xp = gmm, xp
-        self.parameters, self.centre = xp.put(gmm.natural_parameters), xp.put(gmm.centre)
+    def __init__(self, gmm: Gmm, xp: Arrays = CPU, scale: float = 1) -> None:
+        self.xp = xp
+        self.parameters, self.centre = xp.put(scale * gmm.natural_parameters), xp.put(gmm.centre)
         self.means, self.scales = xp.put(gmm.means - gmm.centre), xp.put(gmm.variances**-0.5)
 
     def accumulate(self, batches: Iterable[Array]) -> GmmSums:

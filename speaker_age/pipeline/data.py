@@ -20,7 +20,7 @@ SECONDS_FILE = "mean_seconds"  # of a sample of the utterances, for the estimate
 SYNTHETIC_FILE = "synthetic"  # marks generated voices, in every report and model made from them
 
 WIDE_RATE, NARROW_RATE = 16000, 8000
-NARROW_HZ = 4600  # above what audio that has been through 8 kHz measures, below muffled wideband speech
+NARROW_HZ = 4800  # above what audio that has been through 8 kHz measures, below muffled wideband speech
 NARROW_SHARE = 0.2  # with more narrow audio than this, a wideband model would learn the channel
 PROBED = 40
 

@@ -83,6 +83,10 @@ class Experiment:
 
     @property
     def needs_ubm(self) -> bool:
+        return any(KINDS[kind].needs_ubm for kind in self.kinds if kind in KINDS)
+
+    @property
+    def needs_stats(self) -> bool:
         return any(KINDS[kind].source == "stats" for kind in self.kinds if kind in KINDS)
 
     @property
@@ -109,7 +113,7 @@ class Experiment:
             [f"data/{name}" for name in self.sets],
             [f"feats/{name}" for name in self.sets] * self.needs_feats,
             ["ubm"] * self.needs_ubm,
-            [f"stats/{name}" for name in stats] * self.needs_ubm,
+            [f"stats/{name}" for name in stats] * self.needs_stats,
             ["extractor"] * self.needs_extractor,
             [f"vectors/{kind}/{name}" for kind in self.kinds for name in self.sets],
             [f"backends/{name}" for name in self.designs],

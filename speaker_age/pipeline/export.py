@@ -12,11 +12,12 @@ from speaker_age.backends.base import Examples
 from speaker_age.files import store
 from speaker_age.files.archive import Archive
 from speaker_age.models.novelty import Novelty, fit_novelty
+from speaker_age.pipeline.calibration import CALIBRATION_FILE
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.extractor import MATRIX_FILE
 from speaker_age.pipeline.outputs import produce
 from speaker_age.pipeline.trained import describe_training, load_parameters
-from speaker_age.pipeline.training import CALIBRATION_FILE, load_system
+from speaker_age.pipeline.training import load_system
 from speaker_age.pipeline.ubm import UBM_FILE, front_end_of
 from speaker_age.prediction import folder as model_folder
 from speaker_age.prediction.folder import ENCODER_FOLDER, FORMAT_VERSION, PARAMETERS_FILE, Calibration, Card

@@ -1,14 +1,13 @@
 """The whole pipeline again on folds of the training speakers.
 
 A T-matrix remembers the utterances that it was trained on, so cross-validating only the back end gives errors
-that are far too low. Stacking weights, intervals and the exported error therefore come from `held_out/`, where
+that are far too low. Intervals and the exported error therefore come from `held_out/`, where
 the UBM and T-matrix are retrained too. `folds/` does the same for --folds, with back ends and scores.
 """
 
 from dataclasses import replace
 from pathlib import Path
 
-from speaker_age.backends.base import SHORT_CLIP_SUFFIX
 from speaker_age.corpora.splits import speaker_folds
 from speaker_age.files.datadir import Utterance, write_data_dir
 from speaker_age.pipeline.archives import read_table
@@ -19,7 +18,8 @@ from speaker_age.pipeline.sub_experiments import SubExperiment, run_all
 HELD_OUT, FOLDS = "held_out", "folds"
 # A large corpus stops making folds once this many speakers and utterances have been held out.
 ENOUGH_SPEAKERS, ENOUGH_UTTERANCES = 100, 5000
-SHORT_CLIPS, SHORT_SECONDS = 100, 1.2  # in each held-out fold
+# Each held-out fold also has short clips of some utterances, which show how the error grows as speech shrinks.
+SHORT_CLIPS, SHORT_SECONDS, SHORT_CLIP_SUFFIX = 100, 1.2, "#short"
 
 
 def hold_out(exp: Experiment, systems: list[str]) -> None:

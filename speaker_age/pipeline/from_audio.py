@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from speaker_age.dsp.features import speech_features
+from speaker_age.dsp.features import cropped_audio, speech_features
 from speaker_age.dsp.quality import bandwidth
 from speaker_age.errors import UnusableAudio
 from speaker_age.files.archive import Archive
@@ -30,8 +30,10 @@ def compute_from_audio(kind: str, data: Path, out: Path, settings: Settings) -> 
     """`kind` is FEATURES, which makes feats.scp, or a kind of vector, which makes vectors.scp."""
     utterances = read_data_dir(data, labelled=False, allow_pipes=settings.run.allow_pipes, check_audio=False)
     rate, stamps = sample_rate_of(data, utterances, settings), audio_stamps(utterances)
-    name, groups = (FEATURES, ("features",)) if kind == FEATURES else ("vectors", KINDS[kind].groups)
-    groups = ("audio", *groups)
+    if kind == FEATURES:
+        name, groups = FEATURES, ["audio", "features"]
+    else:
+        name, groups = "vectors", ["audio", "crop", *KINDS[kind].groups] + ["features"] * bool(settings.crop.max_frames)
 
     def build(partial: Path) -> str:
         index = _borrow(out, partial, name, stamps, chosen_groups(settings, groups))
@@ -69,8 +71,10 @@ def _compute(kind: str, recordings: list[list[Utterance]], context: Context, fol
                 try:
                     if isinstance(samples, UnusableAudio):
                         raise samples
-                    entry = vector(samples) if vector else _features(utterance.id, samples, context, index)
-                    yield utterance.id, entry
+                    if vector:
+                        yield utterance.id, vector(cropped_audio(samples, rate, settings))
+                    else:
+                        yield utterance.id, _features(utterance.id, samples, context, index)
                 except UnusableAudio as reason:
                     yield utterance.id, reason
 

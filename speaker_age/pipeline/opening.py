@@ -84,10 +84,11 @@ def plan(exp: Experiment, stage: int, stop_stage: int) -> str:
         "kinds": exp.kinds,
         "need_feats": exp.needs_feats,
         "need_ubm": exp.needs_ubm,
+        "need_stats": exp.needs_stats,
         "need_extractor": exp.needs_extractor,
         "extractor_stats": exp.extractor_stats,
         "given_model": exp.memory.extractor or "",
-        "stacked": [name for name, design in exp.designs.items() if design.backend.needs_held_out],
+        "fusions": [name for name, design in exp.designs.items() if design.backend_name == "fusion"],
         "folds": exp.settings.systems.folds,
         "exported": exp.exported or "",
     }

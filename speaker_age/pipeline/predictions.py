@@ -14,12 +14,12 @@ from speaker_age.files.datadir import Utterance
 from speaker_age.files.records import read_record, why_stale
 from speaker_age.hints import Array
 from speaker_age.pipeline.archives import SKIPPED, Index, read_table, tally, write_shard
+from speaker_age.pipeline.calibration import CALIBRATION_FILE
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.folds import FOLDS, fold_experiments
 from speaker_age.pipeline.outputs import produce
 from speaker_age.pipeline.trained import describe_training, load_parameters
 from speaker_age.pipeline.training import (
-    CALIBRATION_FILE,
     example_blocks,
     load_system,
     seconds_of_speech,
@@ -111,7 +111,8 @@ def _predict(
 def _unusable(exp: Experiment, system: System, test_set: str) -> dict[str, str]:
     skipped: dict[str, str] = {}
     for folder in vector_folders(exp, system.design, test_set):
-        skipped |= read_table(folder / SKIPPED)
+        if folder.parent.name not in system.design.stand_ins:
+            skipped |= read_table(folder / SKIPPED)
     if not KINDS.keys() & set(system.design.kinds):
         return skipped
     feats, training = exp.folder / "feats", describe_training(exp)

@@ -64,7 +64,7 @@ def memory_estimates(exp: Experiment, training_utterances: int) -> dict[str, flo
 def disk_estimate(exp: Experiment, counts: dict[str, int]) -> float:
     settings, utterances = exp.settings, sum(counts.values())
     dims = 3 * settings.features.num_ceps
-    each = settings.ubm.num_gaussians * (dims + 1) * (exp.needs_ubm + ("supervector" in exp.kinds))
+    each = settings.ubm.num_gaussians * (dims + 1) * (exp.needs_stats + ("supervector" in exp.kinds))
     # Each held-out fold has statistics of its own; large corpora need fewer folds than are set.
     held_out = min(settings.held_out.held_out_folds * counts["train"], max(counts["train"], 40_000))
     repeated = (counts["train"] + held_out) * settings.systems.folds + held_out

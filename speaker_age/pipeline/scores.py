@@ -38,7 +38,7 @@ def score(exp: Experiment) -> str:
                 Section(title, [f"Data: {exp.memory.sources[data]}", *set_items(title, scored, results[title])])
             )
             summary += [table.text() for table in headline_tables(title, results[title])]
-        caveats = _caveats(exp)
+        caveats = caveats_of(exp)
         about = _about(exp, caveats)
         sections = [Section("Read this first", [*caveats])] * bool(caveats) + sections + [_method(about)]
         write_report(partial, "Speaker age: results", sections, {"test_sets": results, **about})
@@ -77,7 +77,7 @@ def _read_scores(exp: Experiment, data: str, place: str) -> dict[str, Scored]:
     return scored
 
 
-def _caveats(exp: Experiment) -> list[str]:
+def caveats_of(exp: Experiment) -> list[str]:
     decades = any((exp.folder / "data" / name / "utt2age_kind").exists() for name in exp.sets)
     return [SYNTHETIC_NOTE] * exp.synthetic + [DECADES_NOTE] * decades
 

@@ -36,7 +36,7 @@ def describe_training(exp: Experiment) -> TrainingData:
 def load_parameters(exp: Experiment, system: System) -> Parameters:
     """The system, with the UBM and the T-matrix if it uses them."""
     kinds = [KINDS[kind] for kind in system.design.kinds]
-    uses_ubm, uses_matrix = any(k.source == "stats" for k in kinds), any(k.needs_extractor for k in kinds)
+    uses_ubm, uses_matrix = any(k.needs_ubm for k in kinds), any(k.needs_extractor for k in kinds)
     return Parameters(
         system,
         store.load(Gmm, exp.folder / "ubm" / UBM_FILE) if uses_ubm else None,

@@ -10,6 +10,7 @@ from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.files import store
 from speaker_age.files.archive import Archive
 from speaker_age.hints import Array
+from speaker_age.models.gmm import Gmm
 from speaker_age.models.torch_arrays import arrays_for
 from speaker_age.pipeline.archives import SKIPPED, Index, read_table, tally, write_shard
 from speaker_age.pipeline.experiment import Experiment
@@ -18,6 +19,7 @@ from speaker_age.pipeline.from_audio import compute_from_audio
 from speaker_age.pipeline.jobs import Jobs
 from speaker_age.pipeline.outputs import produce
 from speaker_age.pipeline.shards import Shard, progress_bar
+from speaker_age.pipeline.ubm import UBM_FILE
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
 from speaker_age.vectors.kind import Context
@@ -33,17 +35,21 @@ def compute_vectors(exp: Experiment, kind: str, name: str) -> None:
     elif KINDS[kind].source == "audio":
         compute_from_audio(kind, data, out, exp.settings)
     else:
-        _derive_vectors(kind, exp.folder / KINDS[kind].source / name, exp.folder / "extractor", out, exp.settings)
+        _derive_vectors(kind, exp.folder / KINDS[kind].source / name, exp.folder, out, exp.settings)
 
 
-def _derive_vectors(kind: str, source: Path, extractor: Path, out: Path, settings: Settings) -> None:
-    """Vectors from `source`, the features or statistics of one data set."""
-    needs_extractor = KINDS[kind].needs_extractor
+def _derive_vectors(kind: str, source: Path, models: Path, out: Path, settings: Settings) -> None:
+    """Vectors from `source`, the features or statistics of one data set. `models` holds ubm/ and extractor/."""
+    ubm, extractor = [models / "ubm"] * KINDS[kind].needs_ubm, [models / "extractor"] * KINDS[kind].needs_extractor
     scp = source / f"{KINDS[kind].source}.scp"
 
     def build(partial: Path) -> str:
         total = len(read_table(scp))
-        context = Context(settings, matrix=store.load(Array, extractor / MATRIX_FILE) if needs_extractor else None)
+        context = Context(
+            settings,
+            ubm=store.load(Gmm, ubm[0] / UBM_FILE) if ubm else None,
+            matrix=store.load(Array, extractor[0] / MATRIX_FILE) if extractor else None,
+        )
         with progress_bar(str(out), total, "utterances") as bar:
             jobs = Jobs(settings.run, partial, bar)
             block = even_block(total, arrays_for(jobs.local().run.device).matrices_per_block)
@@ -51,7 +57,7 @@ def _derive_vectors(kind: str, source: Path, extractor: Path, out: Path, setting
         index.write("vectors", partial, out)
         return f"{total} utterances done, 0 skipped"
 
-    produce(out, build, settings, KINDS[kind].groups, [source] + [extractor] * needs_extractor, extra=kind)
+    produce(out, build, settings, KINDS[kind].groups, [source, *ubm, *extractor], extra=kind)
 
 
 def _import_vectors(kind: str, paths: list[Path], data: Path, out: Path, settings: Settings) -> None:

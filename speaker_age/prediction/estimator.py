@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from speaker_age.backends.base import Vectors
-from speaker_age.dsp.features import model_input, speech_features
+from speaker_age.dsp.features import cropped_audio, model_input, speech_features
 from speaker_age.dsp.quality import bandwidth, not_speech
 from speaker_age.errors import UnusableAudio
 from speaker_age.hints import Array
@@ -17,7 +17,7 @@ from speaker_age.vectors import KINDS
 from speaker_age.vectors.kind import Context
 from speaker_age.vectors.pooled import mean_and_deviation
 
-MUCH_NARROWER = 0.6  # of the training bandwidth: a telephone's 4 kHz against 8, but not a dull microphone's 6
+MUCH_NARROWER = 0.55  # of the training bandwidth: a telephone's 4 kHz against 8, but not a dull microphone's 5
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ class Estimator:
 
     def __init__(self, settings: Settings, rate: int, parameters: Parameters, training: TrainingData) -> None:
         self.settings, self.rate, self.system, self.training = settings, rate, parameters.system, training
-        self.aligner = Aligner(parameters.ubm) if parameters.ubm else None
-        context = Context(settings, rate, parameters.matrix)
+        self.aligner = Aligner(parameters.ubm) if parameters.ubm and parameters.matrix is not None else None
+        context = Context(settings, rate, parameters.ubm, parameters.matrix)
         self.makers = {kind: KINDS[kind].make(context) for kind in self.system.design.kinds}
 
     def analyse(self, blocks: Iterable[Array]) -> list[Window]:
@@ -99,9 +99,18 @@ class Estimator:
         if reason := not_speech(samples, self.rate):
             raise UnusableAudio(reason)
         statistics = self.aligner.statistics(model_input(features, self.settings)) if self.aligner else np.zeros(0)
-        sources = {"audio": samples, "feats": features, "stats": statistics[None]}
-        vectors = {
-            kind: make(sources[KINDS[kind].source]).ravel().astype(np.float32) for kind, make in self.makers.items()
+        sources = {
+            "audio": cropped_audio(samples, self.rate, self.settings),
+            "feats": features,
+            "stats": statistics[None],
         }
+        vectors = {}
+        for kind, make in self.makers.items():
+            try:
+                vectors[kind] = make(sources[KINDS[kind].source]).ravel().astype(np.float32)
+            except UnusableAudio:
+                if kind not in self.system.design.stand_ins:
+                    raise
+                vectors[kind] = self.system.design.stand_ins[kind]
         seconds = speech_seconds(len(features), self.settings)
         return Window(vectors, seconds, bandwidth(samples, self.rate), mean_and_deviation(features))

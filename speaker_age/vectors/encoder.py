@@ -19,4 +19,4 @@ def _make(context: Context) -> Callable[[Array], Array]:
     return lambda samples: encoder.embed(samples, rate, find_speech(samples, rate, DETECTION)[0])
 
 
-ENCODER = VectorKind("audio", _make, groups=("encoder",))
+ENCODER = VectorKind("audio", _make, groups=("encoder",), fusion_weight=4.0)

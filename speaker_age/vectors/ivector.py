@@ -14,4 +14,4 @@ def _make(context: Context) -> Callable[[Array], Array]:
     return lambda statistics: extractor.ivectors(xp.put(statistics))
 
 
-IVECTOR = VectorKind("stats", _make, needs_extractor=True, mixed_units=False)
+IVECTOR = VectorKind("stats", _make, needs_ubm=True, needs_extractor=True, mixed_units=False)

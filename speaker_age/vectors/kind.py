@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from speaker_age.hints import Array
+from speaker_age.models.gmm import Gmm
 from speaker_age.settings import Settings
 
 
@@ -12,7 +13,8 @@ from speaker_age.settings import Settings
 class Context:
     settings: Settings
     rate: int = 0  # for vectors made from audio
-    matrix: Array | None = None  # T, for vectors that need the extractor
+    ubm: Gmm | None = None
+    matrix: Array | None = None  # T
 
 
 @dataclass(frozen=True)
@@ -27,5 +29,8 @@ class VectorKind:
     source: Literal["audio", "feats", "stats"]
     make: Callable[[Context], Callable[[Array], Array]]
     groups: tuple[str, ...] = ()  # the settings that shape it
+    needs_ubm: bool = False
     needs_extractor: bool = False
     mixed_units: bool = True  # whether a back end must scale each dimension
+    fusion_weight: float = 0.1
+    missing: Array | None = None  # all NaN: what a fusion takes instead, if it can do without this kind

@@ -1,28 +1,29 @@
-"""Vectors that are read straight off the Baum-Welch statistics."""
+"""The GMM mean supervector: how far an utterance pulls each Gaussian of the UBM."""
 
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
 
+from speaker_age.dsp.features import model_input
 from speaker_age.hints import Array
-from speaker_age.vectors.kind import VectorKind
+from speaker_age.models.gmm import Aligner
+from speaker_age.models.torch_arrays import arrays_for
+from speaker_age.vectors.kind import Context, VectorKind
 
 
-def supervectors(statistics: Array, relevance: float) -> Array:
-    """How far MAP adaptation moves each mean, in deviations. (count, components, 1 + dims) -> (count, size)."""
-    return (statistics[:, :, 1:] / (statistics[:, :, :1] + np.float32(relevance))).reshape(len(statistics), -1)
+def supervector(statistics: Array, relevance: float) -> Array:
+    """The shift of the MAP-adapted means, in deviations. (components, 1 + dims) -> (components * dims,)."""
+    return (statistics[:, 1:] / (statistics[:, :1] + np.float32(relevance))).ravel()
 
 
-def occupancies(statistics: Array) -> Array:
-    """The square root of each Gaussian's share of the frames. (count, components, 1 + dims) -> (count, components)."""
-    counts = statistics[:, :, 0]
-    return np.sqrt(counts / counts.sum(axis=1, keepdims=True))
+def _make(context: Context) -> Callable[[Array], Array]:
+    settings, own = context.settings, context.settings.supervector
+    assert context.ubm is not None
+    # A few seconds of speech leave most Gaussians empty. Softer posteriors let each frame inform several.
+    aligner = Aligner(context.ubm, arrays_for(settings.run.device), own.posterior_scale)
+    return lambda features: supervector(aligner.statistics(model_input(features, settings)), own.relevance)
 
 
 SUPERVECTOR = VectorKind(
-    "stats",
-    lambda context: partial(supervectors, relevance=context.settings.supervector.relevance),
-    groups=("supervector",),
-    mixed_units=False,
+    "feats", _make, ("supervector", "normalisation", "crop"), needs_ubm=True, mixed_units=False, fusion_weight=0.7
 )
-OCCUPANCY = VectorKind("stats", lambda _: occupancies, mixed_units=False)
