@@ -1,0 +1,62 @@
+"""Running one of stages 9 to 13, and the report of all that are finished."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from speaker_age.experiments.osman.cells import GRID
+from speaker_age.experiments.osman.grid import Grid, Trial
+from speaker_age.experiments.osman.results import PAPER_FILE, measure, read_paper
+from speaker_age.experiments.osman.sections import corpus_section, introduction, study_section
+from speaker_age.experiments.osman.studies import STUDIES, Comparison, Study
+from speaker_age.pipeline.experiment import Experiment
+from speaker_age.pipeline.outputs import produce
+from speaker_age.pipeline.scores import caveats_of
+from speaker_age.scoring.report import Section, write_report
+
+
+def run_stage(exp: Experiment, stage: int) -> Path:
+    """Make what the stage's studies lack, bring the report up to date, and return its page."""
+    grid = Grid(exp)
+    for group in grid.too_small:
+        print(f"left out, as too small: {group}", file=sys.stderr)
+    grid.run([trial for study in STUDIES if study.stage == stage for trial in _trials(grid, study)])
+    return _report(grid) / "report.html"
+
+
+def _comparisons(grid: Grid, study: Study) -> list[Comparison]:
+    return [comparison for feature in grid.features for comparison in study.comparisons(feature, grid.settings)]
+
+
+def _trials(grid: Grid, study: Study) -> list[Trial]:
+    return [comparison.trial for comparison in _comparisons(grid, study)]  # every reference is also one of them
+
+
+def _report(grid: Grid) -> Path:
+    """A study that is unfinished, or stale after a change of settings, is named and not shown."""
+    exp, out = grid.exp, grid.exp.folder / GRID / "report"
+    wanted = [study for study in STUDIES if _trials(grid, study)]
+    done = [study for study in wanted if all(map(grid.is_done, _trials(grid, study)))]
+    paper_files = list(Path(exp.memory.recipe_conf).glob(PAPER_FILE)) if exp.memory.recipe_conf else []
+
+    def build(partial: Path) -> str:
+        paper = read_paper(paper_files[0]) if paper_files else {}
+        sections = [Section("Read this first", [*caveats_of(exp), *introduction(grid, bool(paper))])]
+        results: dict[str, Any] = {"caveats": caveats_of(exp)}
+        for study in wanted:
+            if study in done:
+                comparisons = _comparisons(grid, study)
+                results[study.name] = [measure(grid, study, c, g, paper) for g in grid.groups for c in comparisons]
+                sections.append(study_section(grid, study, results[study.name]))
+            else:
+                sections.append(
+                    Section(study.title, [f"Not yet run with these settings. Stage {study.stage} runs it."])
+                )
+        write_report(partial, "The experiments of Osman et al. 2023", [*sections, corpus_section(grid)], results)
+        return f"{len(done)} of {len(wanted)} experiments"
+
+    inputs = [grid.scores(trial).folder for study in done for trial in _trials(grid, study)]
+    inputs += [exp.folder / "data" / name for name in grid.cells.sets.values()] + paper_files
+    extra = [exp.memory.sources, [study.name for study in done]]
+    produce(out, build, grid.settings, ["grid", "scoring", "features"], inputs, extra)
+    return out
