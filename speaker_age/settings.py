@@ -159,6 +159,16 @@ class ClassSettings:
 
 
 @dataclass(frozen=True)
+class ClassificationSettings:
+    train_percents: tuple[int, ...] = between(1, 99, (80, 66, 50))
+    num_splits: int = between(1, 1000, 5)
+
+    def __post_init__(self) -> None:
+        if not self.train_percents:
+            raise UserError("--train-percents is empty. Name at least one, such as 80.")
+
+
+@dataclass(frozen=True)
 class ScoringSettings:
     age_bands: tuple[int, ...] = between(1, 120, (13, 18, 30, 45, 60))
     bootstrap_samples: int = between(100, 100_000, 1000)
@@ -215,6 +225,7 @@ class Settings:
     held_out: HeldOutSettings = HeldOutSettings()
     pnn: PnnSettings = PnnSettings()
     classes: ClassSettings = ClassSettings()
+    classification: ClassificationSettings = ClassificationSettings()
     scoring: ScoringSettings = ScoringSettings()
     skip: SkipSettings = SkipSettings()
     grid: GridSettings = GridSettings()

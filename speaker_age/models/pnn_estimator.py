@@ -23,7 +23,8 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"std must be a number above zero, not {self.std!r}")
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
-        self.classes_, self.patterns_ = np.unique(y), pnn.arrange(X, y)
+        self.classes_ = np.unique(y)
+        self.patterns_ = pnn.arrange(X, y)
         return self
 
     def predict_proba(self, X: Any) -> Array:

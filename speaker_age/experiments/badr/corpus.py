@@ -1,0 +1,64 @@
+"""Stage 0: the paper's choice of speakers and utterances, as a data directory inside the experiment."""
+
+from pathlib import Path
+
+from speaker_age.corpora import cmu_kids, voxceleb
+from speaker_age.corpora.summary import Notes, describe
+from speaker_age.errors import UserError
+from speaker_age.experiments.badr import paper
+from speaker_age.experiments.badr.studies import require_current
+from speaker_age.files.conf import flag
+from speaker_age.files.datadir import write_data_dir
+from speaker_age.files.records import read_record, require_record
+from speaker_age.pipeline.data import source_digest
+from speaker_age.pipeline.experiment import Experiment
+from speaker_age.pipeline.outputs import log, produce
+
+CORPUS = "corpus"
+
+
+def is_papers_corpus(exp: Experiment) -> bool:
+    drawn = (exp.folder / CORPUS).resolve()
+    return exp.memory.sources["train"] == str(drawn) and read_record(drawn) is not None
+
+
+def sources_of(exp: Experiment, named: dict[str, Path | None]) -> dict[str, Path]:
+    """The two corpora and the speaker list: as named now, else as remembered, else the recipe's own list."""
+    record = read_record(exp.folder / CORPUS)
+    before = {name: Path(path) for name, path in record.extra["sources"].items()} if record else {}
+    sources = {"speakers": Path(exp.memory.recipe_conf or "") / "speakers.txt"} | before
+    sources |= {name: path.resolve() for name, path in named.items() if path}
+    for name in ("voxceleb", "cmu_kids"):
+        if name not in sources:
+            raise UserError(f"{flag(name)} DIR is missing. Name both corpora at stage 0, or a data directory: --data.")
+        if (exp.folder / "data/train").exists() and sources[name] != before.get(name, sources[name]):
+            raise UserError(f"{exp.folder} was trained on {before[name]}. For other data, add --exp NEW_DIR.")
+        if exp.folder.resolve().is_relative_to(sources[name]):
+            raise UserError(f"--exp {exp.folder} would write into the corpus {sources[name]}. Choose another --exp.")
+    return sources
+
+
+def draw_corpus(exp: Experiment, sources: dict[str, Path]) -> None:
+    notes, seed = Notes(), exp.settings.random.seed
+    classes = voxceleb.read_speaker_list(sources["speakers"])
+    utterances = voxceleb.read_voxceleb1(sources["voxceleb"], classes, paper.UTTERANCES_PER_ADULT, seed, notes)
+    utterances += cmu_kids.read_cmu_kids(
+        sources["cmu_kids"], paper.CHILDREN_PER_CLASS, paper.UTTERANCES_PER_CLASS, seed, notes
+    )
+
+    def build(partial: Path) -> str:
+        write_data_dir(utterances, partial)
+        for line in notes.lines():
+            log.warning("%s", line)
+        return describe(utterances)
+
+    extra = {"sources": {name: str(path) for name, path in sources.items()}, "digest": source_digest(utterances)}
+    produce(exp.folder / CORPUS, build, exp.settings, ["random"], [sources["speakers"]], extra)
+
+
+def check_corpus(exp: Experiment, sources: dict[str, Path]) -> None:
+    """For a later stage: the draw is there, and was made with this seed and speaker list."""
+    folder = exp.folder / CORPUS
+    require_current(folder, exp.settings, 0)
+    if require_record(folder).extra["sources"]["speakers"] != str(sources["speakers"]):
+        raise UserError(f"{folder} was drawn with another speaker list. Stage 0 makes it: run with --stage 0.")

@@ -1,0 +1,149 @@
+"""Stages 9 to 11. A study is a list of contenders, and each is tried on the same splits under both protocols."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from speaker_age.backends import BACKENDS
+from speaker_age.backends.base import Examples
+from speaker_age.backends.classifiers import BASELINES
+from speaker_age.backends.systems import Design
+from speaker_age.corpora.classes import parse_classes, with_classes
+from speaker_age.dsp.centroids import BANDS
+from speaker_age.errors import UserError
+from speaker_age.experiments.badr.protocols import PROTOCOLS, Trial, run_trial
+from speaker_age.files import store
+from speaker_age.files.datadir import Utterance
+from speaker_age.files.records import read_record, why_stale
+from speaker_age.pipeline.experiment import Experiment
+from speaker_age.pipeline.outputs import produce
+from speaker_age.pipeline.shards import progress_bar
+from speaker_age.pipeline.training import load_examples
+from speaker_age.settings import Settings
+from speaker_age.threads import parallel
+
+FOLDER, TRIALS_FILE = "classification", "trials.json"
+VOICE, PNNS = "voice", ("pnn", "pnn_tuned")
+FEATURE_GROUPS = {"F0": range(2), "jitter": range(2, 3), "shimmer": range(3, 4), "centroids": range(4, 4 + BANDS)}
+
+
+@dataclass(frozen=True)
+class Contender:
+    backend: str
+    percent: int
+    kind: str = VOICE
+    features: str = "all"  # or a name from `feature_sets`
+
+
+@dataclass(frozen=True)
+class Outcome:
+    contender: Contender
+    trials: dict[str, list[Trial]]  # protocol -> one for each split
+
+
+def feature_sets() -> dict[str, list[int]]:
+    """The columns of each group alone, and of all the others."""
+    every = [column for columns in FEATURE_GROUPS.values() for column in columns]
+    alone = {f"{name} alone": list(columns) for name, columns in FEATURE_GROUPS.items()}
+    return alone | {f"without {name}": sorted({*every} - {*columns}) for name, columns in FEATURE_GROUPS.items()}
+
+
+def _training_shares(percents: tuple[int, ...], kinds: list[str]) -> list[Contender]:
+    return [Contender(backend, percent) for percent in dict.fromkeys(percents) for backend in PNNS]
+
+
+def _classifiers(percents: tuple[int, ...], kinds: list[str]) -> list[Contender]:
+    """The paper's width is in Hz, and means nothing for other vectors."""
+    pairs = product(kinds, (*PNNS, *BASELINES))
+    return [Contender(backend, percents[0], kind) for kind, backend in pairs if kind == VOICE or backend != "pnn"]
+
+
+def _feature_groups(percents: tuple[int, ...], kinds: list[str]) -> list[Contender]:
+    return [Contender(backend, percents[0], features=name) for backend in PNNS for name in ("all", *feature_sets())]
+
+
+# Each one's stage, and its contenders given --train-percents and the kinds of vector.
+STUDIES: dict[str, tuple[int, Callable[[tuple[int, ...], list[str]], list[Contender]]]] = {
+    "training_shares": (9, _training_shares),
+    "classifiers": (10, _classifiers),
+    "feature_groups": (11, _feature_groups),
+}
+
+
+def classed_utterances(exp: Experiment) -> list[Utterance]:
+    return with_classes(exp.utterances("train"), exp.settings.classes.classes)
+
+
+def class_order(utterances: list[Utterance], settings: Settings) -> list[str]:
+    """The classes that occur: those of --classes in its order, then any others."""
+    present, listed = {str(u.label) for u in utterances}, [c.name for c in parse_classes(settings.classes.classes)]
+    return [name for name in dict.fromkeys([*listed, *sorted(present)]) if name in present]
+
+
+def examples_of(exp: Experiment, kind: str) -> Examples:
+    return load_examples(exp, "train", Design(f"{kind}_pnn", "pnn", (kind,)))
+
+
+def run_study(exp: Experiment, name: str) -> None:
+    contenders, settings = _contenders(exp, name), exp.settings
+    kinds = list(dict.fromkeys(contender.kind for contender in contenders))
+    seeds = range(settings.random.seed, settings.random.seed + settings.classification.num_splits)
+
+    def build(partial: Path) -> str:
+        utterances, examples = classed_utterances(exp), {kind: examples_of(exp, kind) for kind in kinds}
+        classes = class_order(utterances, settings)
+        splits = {
+            (protocol, percent, seed): PROTOCOLS[protocol](utterances, percent, seed)
+            for protocol, percent, seed in product(PROTOCOLS, {c.percent for c in contenders}, seeds)
+        }
+        tasks = list(product(contenders, PROTOCOLS, seeds))
+        with progress_bar(name, len(tasks), "trials") as bar:
+
+            def attempt(task: tuple[Contender, str, int]) -> Trial:
+                contender, protocol, seed = task
+                own, tested = _columns(examples[contender.kind], contender), splits[protocol, contender.percent, seed]
+                trial = run_trial(BACKENDS[contender.backend], own, tested, classes, settings, seed)
+                bar.update()
+                return trial
+
+            trials = dict(zip(tasks, parallel(attempt, tasks), strict=True))
+        outcomes = [Outcome(c, {p: [trials[c, p, seed] for seed in seeds] for p in PROTOCOLS}) for c in contenders]
+        (partial / TRIALS_FILE).write_text(json.dumps(outcomes, default=asdict), encoding="utf-8")
+        return f"{len(tasks)} trials"
+
+    inputs = [exp.folder / "data/train", *(exp.folder / "vectors" / kind / "train" for kind in kinds)]
+    groups = ["classification", "classes", "pnn", "random"]
+    produce(exp.folder / FOLDER / name, build, settings, groups, inputs, extra=list(map(asdict, contenders)))
+
+
+def read_study(exp: Experiment, name: str) -> list[Outcome]:
+    """What `run_study` left, if that still holds."""
+    folder, stage = exp.folder / FOLDER / name, STUDIES[name][0]
+    require_current(folder, exp.settings, stage)
+    outcomes = store.rebuild(list[Outcome], json.loads((folder / TRIALS_FILE).read_bytes()))
+    if [outcome.contender for outcome in outcomes] != _contenders(exp, name):
+        raise UserError(f"{folder} was made for other vectors. Stage {stage} makes it: run with --stage {stage}.")
+    return outcomes
+
+
+def require_current(folder: Path, settings: Settings, stage: int) -> None:
+    record = read_record(folder)
+    if reason := why_stale(folder, record, settings) if record else "is missing or incomplete":
+        raise UserError(f"{folder} {reason}. Stage {stage} makes it: run with --stage {stage}.")
+
+
+def _contenders(exp: Experiment, name: str) -> list[Contender]:
+    if VOICE not in exp.kinds:
+        raise UserError("these experiments need the voice features. Add pnn to --systems, and run with --stage 5.")
+    return STUDIES[name][1](exp.settings.classification.train_percents, exp.kinds)
+
+
+def _columns(examples: Examples, contender: Contender) -> Examples:
+    if contender.features == "all":
+        return examples
+    columns = np.take(examples.vectors[VOICE], feature_sets()[contender.features], axis=1)
+    return Examples(examples.utterances, {VOICE: columns})
