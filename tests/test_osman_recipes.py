@@ -73,6 +73,13 @@ def test_each_cell_is_made_once_and_keeps_no_statistics(exp):
     assert [path for path in home.rglob("stats") if "front_end" not in path.parts] == []
 
 
+def test_a_cropped_cell_borrows_the_t_matrix_instead_of_training_it_again(exp, tmp_path):
+    front_end = exp / "grid/pfmfcc/front_end"
+    run("run.sh", "--parent", front_end, "--exp", tmp_path, "--max-frames", 30, "--stop-stage", 4)
+    assert (tmp_path / "extractor/matrix.npz").samefile(front_end / "extractor/matrix.npz")
+    assert not (tmp_path / "stats/train/stats.1.ark").samefile(front_end / "stats/train/stats.1.ark")
+
+
 @pytest.mark.parametrize(("cell", "rows"), [("50_beginning", slice(50)), ("50_end", slice(-50, None))])
 def test_a_cell_sees_its_own_frames_of_its_own_feature_type(exp, cell, rows):
     home = exp / "grid/pfmfcc"

@@ -16,7 +16,7 @@ from speaker_age import __version__
 from speaker_age.errors import UserError
 from speaker_age.files.conf import spelled
 from speaker_age.files.whole import written_files
-from speaker_age.settings import Settings
+from speaker_age.settings import CropSettings, Settings
 
 RECORD = "fingerprint.json"
 
@@ -43,7 +43,9 @@ def new_record(folder: Path, settings: Settings, groups: Iterable[str], inputs: 
     """The record of an output that is about to be made in `folder`. Paths do not enter the fingerprint."""
     chosen = chosen_groups(settings, groups)
     found = {os.path.relpath(path.resolve(), folder.resolve()): fingerprint_of(path) for path in inputs}
-    return Record(digest([__version__, chosen, list(found.values()), extra]), chosen, found, extra)
+    # Cropping nothing equals ignoring the crop, so a cropped sub-experiment can borrow its parent's T-matrix.
+    shaping = {group: values for group, values in chosen.items() if getattr(settings, group) != CropSettings()}
+    return Record(digest([__version__, shaping, list(found.values()), extra]), chosen, found, extra)
 
 
 def read_record(folder: Path) -> Record | None:
