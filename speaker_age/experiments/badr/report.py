@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -150,17 +150,28 @@ def _class_table(exp: Experiment, counts: list[Count]) -> Table:
     )
 
 
-def _side_by_side(name: str, caption: str, keys: dict[str, Callable[[Contender], object]], study: Study) -> Table:
+def _side_by_side(
+    name: str, caption: str, keys: dict[str, Callable[[Contender], object]], study: Study, changes: bool = False
+) -> Table:
     """A row for each contender: what `keys` say of it, then the same four figures under each protocol."""
     header = [*keys]
-    for title in ("unseen speakers", "shared speakers"):
-        header += [title, "UAR", "guess", "scored/total"]
-    rows = [
-        [str(key(contender)) for key in keys.values()]
-        + [str(cell) for s in own.values() for cell in (s.accuracy, s.uar, s.guess, f"{s.scored}/{s.total}")]
-        for contender, own in study.items()
-    ]
+    for side in SIDES.values():
+        header += [f"{side} speakers", "change" if changes else "UAR", "guess", "scored/total"]
+    rows = []
+    for contender, summaries in study.items():
+        row = [key(contender) for key in keys.values()]
+        for protocol, own in summaries.items():
+            second = _change(study, contender, protocol) if changes else own.uar
+            row += [own.accuracy, second, own.guess, f"{own.scored}/{own.total}"]
+        rows.append(list(map(str, row)))
     return Table(name, caption, header, rows)
+
+
+def _change(study: Study, contender: Contender, protocol: str) -> str:
+    """In accuracy, against the same classifier with all the features, split by split."""
+    whole = replace(contender, features="all")
+    own, reference = (study[each][protocol].accuracy.values for each in (contender, whole))
+    return "" if contender == whole else str(spread_of(np.subtract(own, reference)))
 
 
 def _headline(shares: Study, with_paper: bool) -> Table:
@@ -226,13 +237,9 @@ def _classifiers(study: Study) -> list[str | Table | Figure]:
 
 def _feature_groups(study: Study) -> list[str | Table | Figure]:
     caption = "Accuracy in per cent. A change is against all the features, on the same splits."
-    table = _side_by_side(
-        "feature_groups", caption, {"system": lambda c: c.backend, "features": lambda c: c.features}, study
-    )
-    table.header.extend(f"{side}: change" for side in SIDES.values())
-    for row, (contender, own) in zip(table.rows, study.items(), strict=True):
-        whole = study[Contender(contender.backend, contender.percent)]
-        changes = (spread_of(np.subtract(own[p].accuracy.values, whole[p].accuracy.values)) for p in PROTOCOLS)
-        row.extend("" if own is whole else str(change) for change in changes)
+    keys = {"system": lambda c: c.backend, "features": lambda c: c.features}
     bars = accuracy_bars({f"{c.backend}: {c.features}": own for c, own in study.items()})
-    return [Figure("feature_groups", "Each group of features alone, and left out.", bars), table]
+    return [
+        Figure("feature_groups", "Each group of features alone, and left out.", bars),
+        _side_by_side("feature_groups", caption, keys, study, changes=True),
+    ]
