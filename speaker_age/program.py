@@ -41,6 +41,9 @@ class Parser(argparse.ArgumentParser):
 def run(main: Callable[[], int | None], name: str | None = None) -> NoReturn:
     """Call a program's main function and exit with its status."""
     name = name or Path(sys.argv[0]).name
+    # Once glibc has seen a block this large freed, it keeps NumPy's temporaries instead of returning each to the
+    # system. That saves a fifth of the time that features take.
+    bytes(30 << 20)
     try:
         sys.exit(main())
     except UserError as error:

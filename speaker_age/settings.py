@@ -69,8 +69,13 @@ class CropSettings:
 class UbmSettings:
     num_gaussians: int = between(1, 16384, 256)
     ubm_frames: int = between(100, 1e8, 500_000)
-    ubm_iterations: int = between(1, 1000, 3)
+    ubm_iterations: int = between(1, 1000, 2)
     variance_floor: float = between(1e-4, 1, 0.001)
+
+
+@dataclass(frozen=True)
+class AlignmentSettings:
+    posterior_scale: float = between(0.01, 1, 0.3)
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,6 @@ class SeedSettings:
 @dataclass(frozen=True)
 class SupervectorSettings:
     relevance: float = between(0.01, 1000, 1.0)
-    posterior_scale: float = between(0.01, 1, 0.3)
 
 
 @dataclass(frozen=True)
@@ -120,7 +124,7 @@ class LssvrSettings:
     polynomial_degree: int = between(2, 6, 2)
     ridge: float | None = between(1e-3, 1e6, None)
     wccn: bool | None = None
-    length_norm: bool | None = None
+    length_norm: bool | None = True
     max_exact: int = between(10, 30000, 4096)
 
 
@@ -212,6 +216,7 @@ class Settings:
     normalisation: NormalisationSettings = NormalisationSettings()
     crop: CropSettings = CropSettings()
     ubm: UbmSettings = UbmSettings()
+    alignment: AlignmentSettings = AlignmentSettings()
     extractor: ExtractorSettings = ExtractorSettings()
     random: SeedSettings = SeedSettings()
     supervector: SupervectorSettings = SupervectorSettings()

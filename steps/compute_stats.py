@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument("ubm", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--whole", type=boolean, default=False, metavar="true|false", help="ignore --max-frames")
-    args, settings = parse_step(parser, "normalisation", "crop")
+    args, settings = parse_step(parser, "normalisation", "alignment", "crop")
     compute_stats(args.feats, args.ubm, args.out, settings, args.whole)
 
 

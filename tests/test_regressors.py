@@ -103,7 +103,7 @@ def examples(speakers, seed, each=5):
 
 def fitted(name, training, **values):
     settings = with_values(Settings(), values)
-    return fit_system(design_of(name, settings), training, settings)[0]
+    return fit_system(design_of(name, settings), training, settings)
 
 
 def error(system, test):

@@ -30,4 +30,5 @@ fi
 extras=$(IFS=,; echo "$*")
 echo "Installing packages into $root/.venv ${extras:+(with $extras) }..."
 (cd "$root" && .venv/bin/python -m pip install --quiet --editable ".${extras:+[$extras]}")
+"$root/.venv/bin/python" -m compileall -q "$root/speaker_age" # an editable install leaves this out
 cp "$root/pyproject.toml" "$root/.venv/installed.toml"

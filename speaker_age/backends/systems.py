@@ -113,14 +113,13 @@ class System:
         return replace(self, models={group: store.rebuild(kind, tree) for group, tree in self.models.items()})
 
 
-def fit_system(design: Design, examples: Examples, settings: Settings) -> tuple[System, dict[str, float] | None]:
-    """The trained system, and its predictions for held-out speakers if it made any."""
+def fit_system(design: Design, examples: Examples, settings: Settings) -> System:
     backend = design.backend
     by_gender = "gender" in backend.groups and settings.gender.by_gender
     groups = _gender_groups(examples) if by_gender else {}
     fits: dict[str, Fit] = {name: backend.fit(examples.subset(rows), settings) for name, rows in groups.items()}
     fits = fits or {EVERYONE: backend.fit(examples, settings)}
-    system = System(
+    return System(
         design,
         models={name: fit.model for name, fit in fits.items()},
         router=_fit_router(examples, groups, settings) if groups else None,
@@ -128,7 +127,6 @@ def fit_system(design: Design, examples: Examples, settings: Settings) -> tuple[
         age_range=[] if backend.classifier else [examples.ages.min(), examples.ages.max()],
         notes="; ".join(f"{name}: {fit.notes}" if groups else fit.notes for name, fit in fits.items()),
     )
-    return system, None
 
 
 def _gender_groups(examples: Examples) -> dict[str, Array]:

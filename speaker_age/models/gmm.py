@@ -99,13 +99,19 @@ def single_gaussian(frames: Array) -> Gmm:
     return Gmm(np.ones(1), frames.mean(axis=0)[None], np.maximum(frames.var(axis=0), 1e-8)[None])
 
 
-def maximise(gmm: Gmm, sums: GmmSums, variance_floor: Array, rng: np.random.Generator) -> Gmm:
-    """The M-step. Each dead Gaussian is dropped, and a heavy one split to take its place."""
+def maximise(gmm: Gmm, sums: GmmSums, variance_floor: Array, rng: np.random.Generator, step: float = 1) -> Gmm:
+    """The M-step. Each dead Gaussian is dropped, and a heavy one split to take its place.
+
+    A `step` over 1 goes further in the same direction: faster, but the likelihood is no longer sure to rise.
+    """
     occupancy = sums.moments[:, 0]
     alive = occupancy >= min(MIN_OCCUPANCY, occupancy.max())
     first, second = np.split(sums.moments[alive, 1:] / occupancy[alive, None], 2, axis=1)
-    weights = occupancy[alive] / occupancy[alive].sum()
-    return split(Gmm(weights, first + gmm.centre, np.maximum(second - first**2, variance_floor)), len(alive), rng)
+    weights, means, variances = occupancy[alive], first + gmm.centre, np.maximum(second - first**2, variance_floor)
+    weights = weights * (weights / gmm.weights[alive]) ** (step - 1)
+    means += (step - 1) * (means - gmm.means[alive])
+    variances *= (variances / gmm.variances[alive]) ** (step - 1)
+    return split(Gmm(weights / weights.sum(), means, np.maximum(variances, variance_floor)), len(alive), rng)
 
 
 def split(gmm: Gmm, size: int, rng: np.random.Generator) -> Gmm:

@@ -52,7 +52,7 @@ def calibrate_system(exp: Experiment, name: str) -> None:
 def _held_out_rows(fold: Experiment, design: Design) -> Iterator[tuple[Utterance, Any, Any, float]]:
     """(utterance, prediction, constant guess, seconds of speech) for the held-out side of one fold."""
     training = load_examples(fold, "train", design)
-    system, _ = fit_system(design, training, fold.settings)
+    system = fit_system(design, training, fold.settings)
     guess = training.most_frequent_class if design.backend.classifier else np.median(training.ages)
     held_out = load_examples(fold, "test", design)
     predicted, seconds = (

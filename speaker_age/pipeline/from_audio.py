@@ -44,7 +44,7 @@ def compute_from_audio(kind: str, data: Path, out: Path, settings: Settings) -> 
                 recordings.setdefault(utterance.audio, []).append(utterance)
         if recordings:
             with progress_bar(str(out), len(recordings), "recordings") as bar:
-                index += Jobs(settings.run, partial, bar).sum(
+                index += Jobs(settings.run, partial, bar, fork=True).sum(
                     _compute, len(recordings), RECORDINGS_PER_BLOCK,
                     kind=kind, recordings=list(recordings.values()), context=Context(settings, rate), folder=partial,
                 )  # fmt: skip

@@ -1,4 +1,4 @@
-"""Mapping a task over shards and adding up the results, in threads or as cluster jobs.
+"""Mapping a task over shards and adding up the results, in threads, processes or cluster jobs.
 
 A *task* is a module-level function that loads what its shards share and returns the work for one shard:
 
@@ -9,6 +9,7 @@ whose bounds do not depend on the number of shards, so neither do the results, b
 """
 
 import operator
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from typing import Any, TypeVar
 from tqdm import tqdm
 
 from speaker_age.pipeline.cluster import run_jobs
+from speaker_age.pipeline.processes import in_processes
 from speaker_age.pipeline.shards import Shard, local_threads
 from speaker_age.settings import RunSettings
 from speaker_age.threads import available_cores, in_threads, one_blas_thread
@@ -31,6 +33,7 @@ class Jobs:
     run: RunSettings
     folder: Path  # where cluster jobs leave their logs and results
     bar: tqdm
+    fork: bool = False  # for work on one utterance at a time, whose results are small
 
     def local(self) -> "Jobs":
         """For work that is too small to send to a cluster. A submitting machine need not have a GPU."""
@@ -49,4 +52,8 @@ class Jobs:
         count, stop = min(local_threads(self.run), blocks), threading.Event()
         shards = [Shard(index, count, total, block, self.bar.update, stop) for index in range(count)]
         with one_blas_thread():
-            return reduce(operator.add, in_threads(task(**arguments), shards, count, stop))
+            work = task(**arguments)
+            # Neither torch nor the system libraries of macOS survive a fork.
+            if self.fork and count > 1 and sys.platform == "linux" and "torch" not in sys.modules:
+                return reduce(operator.add, in_processes(work, shards))
+            return reduce(operator.add, in_threads(work, shards, count, stop))

@@ -19,7 +19,7 @@ LAST_MAIN_STAGE, LAST_STAGE = 8, 13
 DEMO_CORPUS = "demo_corpus"
 # Files that an experiment replaces without a look. In a folder that is not one yet, they are somebody else's.
 LOOSE_FILES = ("results.json", "RESULTS.md", "report.html", SETTINGS_FILE)
-FRONT_END_GROUPS = ("features", "normalisation", "ubm", "extractor")
+FRONT_END_GROUPS = ("features", "normalisation", "ubm", "alignment", "extractor")
 
 
 def add_arguments(parser: Parser) -> None:

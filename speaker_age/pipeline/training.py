@@ -62,7 +62,7 @@ def train_backend(exp: Experiment, name: str) -> None:
 
     def build(partial: Path) -> str:
         examples = load_examples(exp, "train", design)
-        system, _ = fit_system(design, examples, exp.settings)
+        system = fit_system(design, examples, exp.settings)
         store.save(system, partial / SYSTEM_FILE)
         left_out = len(exp.utterances("train")) - len(examples.utterances)
         return f"{len(examples.utterances)} utterances used, {left_out} left out; {system.notes}"

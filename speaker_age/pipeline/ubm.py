@@ -26,19 +26,21 @@ from speaker_age.settings import CropSettings, Settings
 UBM_FILE = "ubm.npz"
 MIN_FRAMES_PER_GAUSSIAN = 10
 UTTERANCES_PER_BLOCK = 32
+EARLY_STEP = 1.8  # of EM's own step, which is cautious; from 2 upwards it would not converge
 
 
 def schedule(gaussians: int, frames: int, full_passes: int) -> list[tuple[int, int]]:
     """The number of Gaussians and of frames in each iteration.
 
     Early iterations only find the layout, which a part of the frames does as well as all of them. The mixture
-    grows by halves on 150 frames for each Gaussian, settles on 500, and only then sees the whole sample.
+    grows by halves on 150 frames for each Gaussian, settles on 250 and 500, and only then sees the whole sample.
+    Each iteration takes another part, so its likelihood can be compared with the last one's only in the full passes.
     """
     sizes = [gaussians]
     while sizes[0] > 2:
         sizes.insert(0, -(-2 * sizes[0] // 3))
     growing = [(size, max(150 * size, 4000)) for size in sizes for _ in range(4)]
-    settling = [(gaussians, 500 * gaussians)] * 4
+    settling = [(gaussians, 250 * gaussians)] * 8 + [(gaussians, 500 * gaussians)] * 3
     return [(size, min(count, frames)) for size, count in growing + settling + [(gaussians, frames)] * full_passes]
 
 
@@ -53,14 +55,15 @@ def train_ubm(feats: Path, out: Path, settings: Settings) -> None:
             def update(ubm: Gmm, iteration: int) -> Gmm:
                 (size, frames), rng = plan[iteration], np.random.default_rng([settings.random.seed, iteration])
                 jobs = Jobs(settings.run, partial, bar)
-                jobs = jobs if iteration >= len(plan) - settings.ubm.ubm_iterations else jobs.local()
+                early = iteration < len(plan) - settings.ubm.ubm_iterations
+                jobs, first = jobs.local() if early else jobs, int(rng.integers(count - frames + 1))
                 ubm, block = gmm.split(ubm, size, rng), 4 * arrays_for(jobs.run.device).frames_per_block
-                sums = jobs.sum(_accumulate, frames, block, ubm=ubm, sample=sample, device=jobs.run.device)
+                sums = jobs.sum(_accumulate, frames, block, ubm=ubm, sample=sample, first=first, device=jobs.run.device)
                 log.info(
                     "iteration %d: %d Gaussians, %d frames, log-likelihood %.4f per frame",
                     *(iteration + 1, size, frames, sums.per_frame),
                 )
-                return gmm.maximise(ubm, sums, floor, rng)
+                return gmm.maximise(ubm, sums, floor, rng, EARLY_STEP if early else 1)
 
             iterate(lambda: overall, update, len(plan), Gmm, partial / UBM_FILE)
         sample.unlink()
@@ -88,16 +91,16 @@ def compute_stats(feats: Path, ubm: Path, out: Path, settings: Settings, whole: 
     def build(partial: Path) -> str:
         total = len(read_table(feats / "utt2num_frames"))
         with progress_bar(str(out), total, "utterances") as bar:
-            Jobs(settings.run, partial, bar).sum(
+            Jobs(settings.run, partial, bar, fork=True).sum(
                 _statistics, total, UTTERANCES_PER_BLOCK, feats=feats, ubm=ubm, settings=settings, folder=partial
             ).write("stats", partial, out)
         return f"{total} utterances done, 0 skipped"
 
-    produce(out, build, settings, ["normalisation"] + ([] if whole else ["crop"]), [feats, ubm])
+    produce(out, build, settings, ["normalisation", "alignment"] + ([] if whole else ["crop"]), [feats, ubm])
 
 
 def _draw_sample(feats: Path, path: Path, settings: Settings) -> tuple[int, Gmm]:
-    """Save a sample of the frames in random order, so that any prefix is a sample too; its size and Gaussian."""
+    """Save a sample of the frames in random order, so that any stretch is a sample too; its size and Gaussian."""
     archive, lengths = Archive.of_output(feats / "feats.scp"), read_table(feats / "utt2num_frames")
     starts = np.cumsum([0] + [int(lengths[key]) for key in archive.keys])
     count, gaussians = min(settings.ubm.ubm_frames, int(starts[-1])), settings.ubm.num_gaussians
@@ -119,14 +122,15 @@ def _draw_sample(feats: Path, path: Path, settings: Settings) -> tuple[int, Gmm]
     return count, gmm.single_gaussian(sample[:20_000])
 
 
-def _accumulate(ubm: Gmm, sample: Path, device: str) -> Callable[[Shard], GmmSums]:
-    aligner, frames = Aligner(ubm, arrays_for(device)), np.asarray(np.load(sample, mmap_mode="r"))
+def _accumulate(ubm: Gmm, sample: Path, first: int, device: str) -> Callable[[Shard], GmmSums]:
+    aligner, frames = Aligner(ubm, arrays_for(device)), np.asarray(np.load(sample, mmap_mode="r"))[first:]
     return lambda shard: aligner.accumulate(frames[block] for block in shard.blocks())
 
 
 def _statistics(feats: Path, ubm: Path, settings: Settings, folder: Path) -> Callable[[Shard], Index]:
     archive = Archive.of_output(feats / "feats.scp")
-    aligner = Aligner(store.load(Gmm, ubm / UBM_FILE), arrays_for(settings.run.device))
+    mixture = store.load(Gmm, ubm / UBM_FILE)
+    aligner = Aligner(mixture, arrays_for(settings.run.device), settings.alignment.posterior_scale)
 
     def entries(shard: Shard) -> Iterator[tuple[str, Array]]:
         for keys in (archive.keys[block] for block in shard.blocks()):

@@ -51,7 +51,7 @@ def _derive_vectors(kind: str, source: Path, models: Path, out: Path, settings: 
             matrix=store.load(Array, extractor[0] / MATRIX_FILE) if extractor else None,
         )
         with progress_bar(str(out), total, "utterances") as bar:
-            jobs = Jobs(settings.run, partial, bar)
+            jobs = Jobs(settings.run, partial, bar, fork=KINDS[kind].source == "feats")
             block = even_block(total, arrays_for(jobs.local().run.device).matrices_per_block)
             index = jobs.sum(_derive, total, block, kind=kind, scp=scp, context=context, folder=partial)
         index.write("vectors", partial, out)

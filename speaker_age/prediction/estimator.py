@@ -69,7 +69,8 @@ class Estimator:
 
     def __init__(self, settings: Settings, rate: int, parameters: Parameters, training: TrainingData) -> None:
         self.settings, self.rate, self.system, self.training = settings, rate, parameters.system, training
-        self.aligner = Aligner(parameters.ubm) if parameters.ubm and parameters.matrix is not None else None
+        ubm, scale = parameters.ubm, settings.alignment.posterior_scale
+        self.aligner = Aligner(ubm, scale=scale) if ubm and parameters.matrix is not None else None
         context = Context(settings, rate, parameters.ubm, parameters.matrix)
         self.makers = {kind: KINDS[kind].make(context) for kind in self.system.design.kinds}
 

@@ -17,13 +17,17 @@ def supervector(statistics: Array, relevance: float) -> Array:
 
 
 def _make(context: Context) -> Callable[[Array], Array]:
-    settings, own = context.settings, context.settings.supervector
+    settings, relevance = context.settings, context.settings.supervector.relevance
     assert context.ubm is not None
-    # A few seconds of speech leave most Gaussians empty. Softer posteriors let each frame inform several.
-    aligner = Aligner(context.ubm, arrays_for(settings.run.device), own.posterior_scale)
-    return lambda features: supervector(aligner.statistics(model_input(features, settings)), own.relevance)
+    aligner = Aligner(context.ubm, arrays_for(settings.run.device), settings.alignment.posterior_scale)
+    return lambda features: supervector(aligner.statistics(model_input(features, settings)), relevance)
 
 
 SUPERVECTOR = VectorKind(
-    "feats", _make, ("supervector", "normalisation", "crop"), needs_ubm=True, mixed_units=False, fusion_weight=0.7
+    "feats",
+    _make,
+    ("supervector", "alignment", "normalisation", "crop"),
+    needs_ubm=True,
+    mixed_units=False,
+    fusion_weight=0.7,
 )

@@ -85,7 +85,7 @@ class Grid:
         def build(partial: Path) -> str:
             for group in self.groups:
                 examples = self.cells.examples(trial.train, design.kinds[0], "train", group.train)
-                system, _ = fit_system(design, examples, self.settings)
+                system = fit_system(design, examples, self.settings)
                 store.save(system, partial / f"{group.name}.npz")
                 log.info("%s: %s", group.name, system.notes)
             return ", ".join(f"{len(group.train)} {group.name}" for group in self.groups) + " utterances"
