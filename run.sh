@@ -28,6 +28,11 @@ calibrate() {
   step calibrate.py "$exp" "$@"
 }
 
+score() {
+  ((folds == 0)) || step cross_validate.py "$exp"
+  step score.py "$exp"
+}
+
 if stage 0 "check the data"; then
   if $demo && [[ ! -d $exp/demo_corpus ]]; then
     "$root/local/prepare_demo.py" "$exp/demo_corpus"
@@ -36,9 +41,7 @@ if stage 0 "check the data"; then
 fi
 
 if $need_feats && stage 1 "features and speech detection"; then
-  for set in $sets; do
-    step compute_features.py "$exp/data/$set" "$exp/feats/$set"
-  done
+  step compute_features.py "$exp/data" "$exp/feats" --sets $sets
 fi
 
 if $need_ubm && stage 2 "universal background model"; then
@@ -46,9 +49,7 @@ if $need_ubm && stage 2 "universal background model"; then
 fi
 
 if $need_stats && stage 3 "Baum-Welch statistics"; then
-  for set in $sets; do
-    step compute_stats.py "$exp/feats/$set" "$exp/ubm" "$exp/stats/$set"
-  done
+  step compute_stats.py "$exp/feats" "$exp/ubm" "$exp/stats" --sets $sets
   # --max-frames crops what the vectors see. The T-matrix still learns from whole utterances.
   if $need_extractor && [[ $extractor_stats != train ]]; then
     step compute_stats.py --whole true "$exp/feats/train" "$exp/ubm" "$exp/stats/$extractor_stats"
@@ -71,13 +72,16 @@ if stage 6 "back ends"; then
 fi
 
 if stage 7 "scores and report"; then
-  ((folds == 0)) || step cross_validate.py "$exp"
-  step score.py "$exp"
+  score
 fi
 
 if [[ -n $exported ]] && stage 8 "export $exported"; then
-  [[ " $fusions " == *" $exported "* ]] || calibrate "$exported"
-  step score.py "$exp" >/dev/null 2>&1 || step score.py "$exp" # the report gains the intervals' coverage
+  if [[ " $fusions " != *" $exported "* ]]; then
+    calibrate "$exported"
+    score >/dev/null # the report gains the intervals' coverage
+  elif ((stage == 8)); then
+    score >/dev/null # the model quotes the report, which must be current
+  fi
   step export_model.py "$exp" "$exported"
   echo "Use it with: . ./path.sh; speaker-age predict --model $(printf %q "$exp/model") recording.wav"
 fi

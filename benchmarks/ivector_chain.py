@@ -31,9 +31,11 @@ def compare_speed(exp: Path, kaldi: Kaldi) -> None:
     ours = measure_recipe("--exp", exp, "--stage", 1, "--stop-stage", 5)
     theirs = kaldi.chain(exp / "data/train", exp / "data/test")
     theirs["total"] = sum(theirs.values())
+    ours["total"].seconds -= ours["start"].seconds  # the check that stage 0 still holds, which Kaldi's side has not
     print(f"{'':12}{'Kaldi':>9}{'ours':>10}{'memory':>9}{'ratio':>8}")
     for stage, name in (STAGES | {"total": "total"}).items():
         print(f"{name:12}{theirs[stage]:7.1f} s {ours[stage]}{theirs[stage] / ours[stage].seconds:8.1f}", flush=True)
+    print(f"before stage 1, run.sh took {ours['start'].seconds:.1f} s to check the data")
 
 
 def compare_likelihood(exp: Path, kaldi: Kaldi) -> None:
@@ -74,7 +76,8 @@ def main() -> None:
     require_new(args.work)
     test, errors = Examples(read_data_dir(args.test), {}), []
     for seed in range(args.seeds):
-        exp, own = args.work / f"ours{seed}", values | {"seed": seed, "systems": ["ivector_lssvr"]}
+        # Our i-vectors are always normalised in length, so Kaldi's get the same.
+        exp, own = args.work / f"ours{seed}", values | {"seed": seed, "systems": ["ivector_lssvr"], "length_norm": True}
         options = [conf.spelled(name, value) for name, value in own.items()]
         measure_recipe("--train", args.train, "--test", args.test, "--exp", exp, "--stop-stage", 0, *options)
         kaldi = Kaldi(args.kaldi, args.work / f"kaldi{seed}", conf.with_values(Settings(), conf.read_folders([]) | own))

@@ -1,6 +1,7 @@
 """What every command-line program shares: option syntax, and errors without tracebacks."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -44,6 +45,7 @@ def run(main: Callable[[], int | None], name: str | None = None) -> NoReturn:
     # Once glibc has seen a block this large freed, it keeps NumPy's temporaries instead of returning each to the
     # system. That saves a fifth of the time that features take.
     bytes(30 << 20)
+    gc.freeze()  # what the imports made lives to the end, so collections need not look at it again
     try:
         sys.exit(main())
     except UserError as error:

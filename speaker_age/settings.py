@@ -69,7 +69,7 @@ class CropSettings:
 class UbmSettings:
     num_gaussians: int = between(1, 16384, 256)
     ubm_frames: int = between(100, 1e8, 500_000)
-    ubm_iterations: int = between(1, 1000, 2)
+    ubm_iterations: int = between(1, 1000, 1)
     variance_floor: float = between(1e-4, 1, 0.001)
 
 
@@ -124,7 +124,7 @@ class LssvrSettings:
     polynomial_degree: int = between(2, 6, 2)
     ridge: float | None = between(1e-3, 1e6, None)
     wccn: bool | None = None
-    length_norm: bool | None = True
+    length_norm: bool | None = None
     max_exact: int = between(10, 30000, 4096)
 
 

@@ -15,8 +15,10 @@ def main() -> None:
     parser = Parser(__doc__)
     parser.add_argument("data", type=Path, help="a data directory; wav.scp is enough")
     parser.add_argument("out", type=Path)
+    parser.add_argument("--sets", nargs="+", default=[""], metavar="SET", help="do DATA/SET into OUT/SET for each")
     args, settings = parse_step(parser, "audio", "features", "skip")
-    compute_from_audio(FEATURES, args.data, args.out, settings)
+    for name in args.sets:
+        compute_from_audio(FEATURES, args.data / name, args.out / name, settings)
 
 
 if __name__ == "__main__":

@@ -16,9 +16,11 @@ def main() -> None:
     parser.add_argument("feats", type=Path)
     parser.add_argument("ubm", type=Path)
     parser.add_argument("out", type=Path)
+    parser.add_argument("--sets", nargs="+", default=[""], metavar="SET", help="do FEATS/SET into OUT/SET for each")
     parser.add_argument("--whole", type=boolean, default=False, metavar="true|false", help="ignore --max-frames")
     args, settings = parse_step(parser, "normalisation", "alignment", "crop")
-    compute_stats(args.feats, args.ubm, args.out, settings, args.whole)
+    for name in args.sets:
+        compute_stats(args.feats / name, args.ubm, args.out / name, settings, args.whole)
 
 
 if __name__ == "__main__":

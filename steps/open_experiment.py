@@ -24,7 +24,7 @@ def main() -> None:
     if not 0 <= args.stage <= min(last, request.LAST_STAGE):
         raise UserError(f"--stage must be from 0 to {request.LAST_STAGE}, and no later than --stop-stage.")
     exp = request.requested_experiment(args, values)
-    opening.check_settings(exp)
+    opening.check_settings(exp, with_grid=last > request.LAST_MAIN_STAGE)
     if args.locate:
         exp.folder.mkdir(parents=True, exist_ok=True)
         print(exp.folder if not str(exp.folder).startswith("-") else exp.folder.absolute())

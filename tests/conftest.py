@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from speaker_age.corpora.demo import write_demo
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -15,3 +17,11 @@ def real_speech():
     if not folder.is_dir():
         pytest.skip("SPEAKER_AGE_TEST_DATA does not name a folder of real speech")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """Synthetic voices: the data directories train and test, with their files in audio/."""
+    folder = tmp_path_factory.mktemp("voices") / "corpus"
+    write_demo(folder, train_speakers=30, test_speakers=10, utterances_each=3)
+    return folder

@@ -138,6 +138,7 @@ def test_lossy_forms_give_nearly_the_same_samples(form, save):
     samples = outcome(save(LOSSY[form]()))
     assert len(VOICE) - 16 <= len(samples) <= len(VOICE) + 1024
     length = len(VOICE) - 16
+    samples = samples[np.correlate(samples, VOICE[:length]).argmax() :]  # not every encoder states its delay
     assert np.std(samples[:length] - VOICE[:length]) < 0.35 * np.std(VOICE)
 
 
@@ -149,6 +150,13 @@ def test_lossy_forms_without_a_stated_length_are_read_whole(container, codec, sa
 @pytest.mark.parametrize("form", ["mp3", "opus"])
 def test_files_joined_end_to_end_are_read_whole(form, save):
     assert len(outcome(save(LOSSY[form]() + LOSSY[form]()))) == pytest.approx(2 * len(VOICE), abs=0.2 * RATE)
+
+
+def test_tags_in_another_encoding_do_no_harm(tmp_path):
+    content = by_ffmpeg("matroska", "flac")
+    assert b"Lavf" in content
+    (tmp_path / "latin1.mka").write_bytes(content.replace(b"Lavf", b"L\xe4v\xff"))
+    same(outcome(tmp_path / "latin1.mka"), VOICE)
 
 
 def test_padding_after_an_mp3_is_ignored(save):

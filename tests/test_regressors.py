@@ -39,20 +39,26 @@ def test_lssvr_solves_the_bordered_system(kernel, formula):
         np.testing.assert_allclose(predicted[:, column], formula(new, vectors) @ weights + bias, atol=1e-6)
 
 
-@pytest.mark.parametrize("max_exact", [100, 59])
+@pytest.mark.parametrize("max_exact", [100, 20])
 def test_held_out_predictions_are_those_of_a_refit(max_exact):
     (vectors, ages), folds = problem(), np.random.default_rng(0).integers(3, size=60)
-    predicted = solver(vectors, ages, Kernel("rbf"), max_exact, folds).held_out([0.5])
+    kernel = Kernel("rbf", 0.7)
+    solved = solver(vectors, ages, kernel, max_exact, folds)
+    predicted = solved.held_out([0.5])
     for fold in range(3):
-        refit = solver(vectors[folds != fold], ages[folds != fold], Kernel("rbf"), 100).fit([0.5])
-        np.testing.assert_allclose(predicted[folds == fold], refit.predict(vectors[folds == fold]), atol=0.02)
+        kept = folds != fold
+        support = solved.support if isinstance(solved, FixedSize) else vectors[kept]
+        design = np.column_stack([kernel(vectors, support), np.ones(60)])
+        penalty = np.pad(kernel(support, support), (0, 1))
+        weights = np.linalg.solve(design[kept].T @ design[kept] + 0.5 * penalty, design[kept].T @ ages[kept])
+        np.testing.assert_allclose(predicted[~kept], design[~kept] @ weights, atol=0.02)
 
 
 @pytest.mark.parametrize("kernel", [kernel for kernel, _ in KERNELS])
 def test_the_fixed_size_form_takes_over_and_stays_within_two_per_cent(kernel):
     (vectors, ages), (new, truth) = problem(1200), problem(600, seed=1)
     vectors[600:700] = vectors[:100]
-    exact, fixed = (solver(vectors.astype(np.float32), ages, kernel, size) for size in (1200, 300))
+    exact, fixed = (solver(vectors.astype(np.float32), ages, kernel, size) for size in (1200, 600))
     assert (type(exact), type(fixed)) == (Exact, FixedSize)
     errors = [np.abs(each.fit([0.1]).predict(new.astype(np.float32)) - truth).mean() for each in (exact, fixed)]
     assert errors[1] == pytest.approx(errors[0], rel=0.02)

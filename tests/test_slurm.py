@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from recipes import IVECTORS, ages, assert_same_ages, copy_data, data_options, run
 from test_runners import Protocol, finish, is_alive, start, start_sleepers, wait_until
 
 SCRIPT = Path(__file__).with_name("slurm.sh")
@@ -65,3 +66,23 @@ class TestSlurm(Protocol):
         assert is_alive(tmp_path / "1.pid")
         assert finish(start(self.runner, tmp_path, "JOB=1:2", "JOB.log", "true"))[0] == 0
         assert not is_alive(tmp_path / "1.pid")
+
+
+def test_the_recipe_on_slurm_survives_a_killed_job_and_equals_the_local_run(corpus, tmp_path):
+    options = [*IVECTORS, "--extractor-iterations=2", "--ubm-iterations=1"]
+    run("run.sh", *data_options(corpus), "--exp", tmp_path / "local", *options)
+
+    def one_dies_once(paths):
+        first, flag = next(iter(paths)), tmp_path / "killed"
+        cancel = "scancel ${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+        kill = f"[ x$SLURM_JOB_ID = x -o -e {flag} ] || {{ touch {flag}; {cancel}; sleep 20; }}"
+        return paths | {first: f"{kill}; cat {paths[first]} |"}
+
+    test = copy_data(corpus / "test", tmp_path / "test", wav_scp=one_dies_once)
+    options += ["--train", corpus / "train", "--test", test, "--exp", tmp_path / "cluster", "--allow-pipes=true"]
+    options += ["--nj=2", "--cmd=utils/slurm.py --mem 1G"]
+    assert "job 1 of 2 did not finish" in run("run.sh", *options, fails=True)
+    run("run.sh", *options)
+    assert_same_ages(ages(tmp_path / "cluster"), ages(tmp_path / "local"))
+    for output_folder in "feats/train", "ubm", "stats/train", "extractor", "vectors/ivector/train":
+        assert list((tmp_path / "cluster" / output_folder).glob("jobs/*/2.log"))

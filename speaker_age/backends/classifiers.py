@@ -101,7 +101,7 @@ def best_setting(
     hits = np.zeros(len(candidates))
     for out in (folds == fold for fold in np.unique(folds)):
         hits += (np.array(classify(vectors[~out], labels[~out], vectors[out])) == labels[out]) @ weights[out]
-    return candidates[hits.round(9).argmax()]
+    return candidates[int(hits.round(9).argmax())]
 
 
 def class_numbers(examples: Examples) -> Array:

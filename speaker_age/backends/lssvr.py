@@ -76,7 +76,9 @@ def _search(examples: Examples, settings: LssvrSettings, seed: int) -> Choice:
     if settings.wccn and vectors.shape[1] > MAX_WCCN_DIMS:
         raise UserError(f"WCCN takes up to {MAX_WCCN_DIMS} dimensions, not {vectors.shape[1]}. Use --wccn=auto.")
     wccns = [settings.wccn] if settings.wccn is not None else [False, True][: 1 + (vectors.shape[1] <= MAX_WCCN_DIMS)]
-    norms = [settings.length_norm] if settings.length_norm is not None else [True, False]
+    # New speakers' i-vectors are shorter than those that the T-matrix was trained on, and no fold here shows that.
+    norms = [True] if "ivector" in examples.vectors else [True, False]
+    norms = norms if settings.length_norm is None else [settings.length_norm]
     kernels = _kernels(settings)
     first = best([Choice(kernels[0], wccn, norm) for wccn, norm in product(wccns, norms)])
     return best([replace(first, kernel=kernel) for kernel in kernels])

@@ -38,13 +38,21 @@ def filter_bank_cepstra(settings: FeatureSettings, fft_size: int, rate: int) -> 
     bank = bank / (bank**2).sum(axis=1, keepdims=True) / fft_size
     # With each row twice, one product both adds re^2 to im^2 and applies the filters.
     weights = np.repeat(bank.T, 2, axis=0).astype(np.float32)
-    dct = dct_matrix(settings.num_filters, settings.num_ceps)
+    dct, bands = dct_matrix(settings.num_filters, settings.num_ceps), _bands(weights)
 
     def transform(frames: Array) -> Array:
         parts = spectrum(frames)
-        return np.log(np.square(parts, out=parts) @ weights + POWER_FLOOR) @ dct
+        np.square(parts, out=parts)
+        return np.log(np.hstack([parts[:, rows] @ band for rows, band in bands]) + POWER_FLOOR) @ dct
 
     return transform
+
+
+def _bands(weights: Array) -> list[tuple[slice, Array]]:
+    """Eight filters at a time with the rows that they cover, which skips most of a filter bank's zeros."""
+    groups = np.hsplit(weights, range(8, weights.shape[1], 8))
+    spans = [slice(rows[0], rows[-1] + 1) for rows in (np.flatnonzero(group.any(axis=1)) for group in groups)]
+    return [(rows, group[rows].copy()) for rows, group in zip(spans, groups, strict=True)]
 
 
 def cepstral_smoother(fft_size: int, lifter: int) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """Cutting a signal into frames, finding the speech among them, and operations along a sequence of frames."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from speaker_age.hints import Array
 
@@ -19,7 +19,8 @@ def split_frames(samples: Array, length: int, shift: int) -> Array:
     """Every whole frame, as a view. (samples,) -> (frames, length)."""
     if len(samples) < length:
         return np.empty((0, length), samples.dtype)
-    return sliding_window_view(samples, length)[::shift]
+    count, step = (len(samples) - length) // shift + 1, samples.strides[0]
+    return as_strided(samples, (count, length), (shift * step, step), writeable=False)
 
 
 def frame_power(samples: Array, length: int, shift: int) -> Array:
@@ -68,5 +69,5 @@ def normalise(features: Array, method: str) -> Array:
     """Remove nothing, the utterance's mean, or its mean and variance. (frames, dims) -> same."""
     if method == "none":
         return features
-    centred = features - features.mean(axis=0)
+    centred = features - np.full(len(features), 1 / len(features), features.dtype) @ features  # a quicker mean
     return centred if method == "mean" else centred / np.maximum(centred.std(axis=0), 1e-6)

@@ -47,6 +47,8 @@ def bandwidth(samples: Array, rate: int) -> float:
     if not bands.any():
         return rate / 2
     levels = 10 * np.log10(bands / bands.max() + 1e-20)
+    if levels[-1] >= FAINT:  # each kind of end has only faint bands above it
+        return rate / 2
     highest = _highest_above(levels)
     ends = [*_cliffs(levels, highest), *_floors(levels, highest), *np.flatnonzero(highest < NOTHING)]
     return float(min(ends)) * BAND_HZ if ends else rate / 2

@@ -90,7 +90,7 @@ def _ffmpeg(source: Source, **options: str) -> Iterator[Block]:
 
     with open(source.descriptor, "rb", closefd=False) as file:
         try:
-            container = av.open(file, "r", container_options=FFMPEG_LIMITS | options, metadata_errors="ignore")
+            container = av.open(file, "r", container_options=FFMPEG_LIMITS | options)
         except (av.FFmpegError, OSError):
             if source.head[4:8] == b"ftyp":
                 raise headers.truncated(source, "the index of the MP4 container is missing") from None

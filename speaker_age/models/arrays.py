@@ -2,7 +2,7 @@
 
 Code above it uses only what the two libraries spell alike (`@`, slices, `.sum(axis)`, functions of `lib`)
 and the methods of `Arrays`. A *packed* symmetric matrix is one triangle in LAPACK's rectangular full packed
-order: half the memory and half the work in a product, and LAPACK inverts it without unpacking.
+order: half the memory and half the work in a product, and LAPACK solves with it without unpacking.
 """
 
 import ctypes
@@ -13,9 +13,11 @@ from typing import Any
 import numpy as np
 
 from speaker_age.hints import Array
-from speaker_age.models.lapack import addresses, integer, require_success, routine
+from speaker_age.models.lapack import addresses, corner, integer, require_success, routine
 
 Tensor = Any  # an array of whichever library is in use, in float32
+
+PANEL = 64
 
 
 @cache
@@ -23,7 +25,7 @@ def packed_order(size: int) -> tuple[Array, Array]:
     """The row and the column of each packed entry. -> two of (size (size + 1) / 2,)."""
     from scipy.linalg.lapack import dtrttf
 
-    positions, _ = dtrttf(np.arange(size * size, dtype=float).reshape(size, size))
+    positions, _ = dtrttf(np.arange(size * size, dtype=float).reshape(size, size), uplo="L")
     return np.divmod(positions.astype(np.intp), size)
 
 
@@ -71,9 +73,9 @@ class Arrays:
         _, rows, size = solutions.shape
         n, info = integer(size), integer(0)
         for matrix, solution in zip(addresses(packed, np.float32), addresses(solutions, np.float32), strict=True):
-            routine("spftrf")(b"N", b"U", n, matrix, info)
+            routine("spftrf")(b"N", b"L", n, matrix, info)
             require_success(info)
-            routine("spftrs")(b"N", b"U", n, integer(rows), matrix, solution, n, info)
+            routine("spftrs")(b"N", b"L", n, integer(rows), matrix, solution, n, info)
         return solutions, 2 * np.log(packed[:, packed_positions(size).diagonal()]).sum(axis=1)
 
     def gaussian_moments(self, precisions: Tensor, linear: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -81,12 +83,38 @@ class Arrays:
 
         (count, packed), (count, size) -> means (count, size), E[w w'] (count, packed), log |precision| (count,).
         """
-        means, log_determinants = self.solve(precisions, linear[:, None])
-        n, k, info, one = integer(linear.shape[1]), integer(1), integer(0), ctypes.pointer(ctypes.c_float(1))
-        for factor, mean in zip(addresses(precisions, np.float32), addresses(means, np.float32), strict=True):
-            routine("spftri")(b"N", b"U", n, factor, info)
-            routine("ssfrk")(b"N", b"U", b"N", n, k, one, mean, n, one, factor)  # adds mean mean'
-        return means[:, 0], precisions, log_determinants
+        linear, size = np.ascontiguousarray(linear), linear.shape[1]
+        means, diagonals, identity = np.zeros_like(linear), np.empty_like(linear), np.eye(size, dtype=np.float32)
+        scratch = self.empty(2, size, size)
+        factor, inverse = addresses(scratch, np.float32)
+        n, unit, info, one = integer(size), integer(1), integer(0), ctypes.pointer(ctypes.c_float(1))
+        # Solving against the identity, a few columns at a time and only below the diagonal, inverts a triangle
+        # three times as fast as LAPACK's own routine does at these sizes.
+        panels = [
+            (
+                integer(size - k),
+                integer(min(PANEL, size - k)),
+                one,
+                corner(factor, k, size),
+                n,
+                corner(inverse, k, size),
+                n,
+            )
+            for k in range(0, size, PANEL)
+        ]
+        rows = zip(*(addresses(batch, np.float32) for batch in (precisions, linear, means)), diagonals, strict=True)
+        for packed, right, mean, diagonal in rows:
+            routine("stfttr")(b"N", b"L", n, packed, factor, n, info)
+            routine("spotrf")(b"L", n, factor, n, info)
+            require_success(info)
+            diagonal[:], scratch[1] = scratch[0].diagonal(), identity
+            for panel in panels:
+                routine("strsm")(b"L", b"L", b"N", b"N", *panel)
+            routine("slauum")(b"L", n, inverse, n, info)  # now the covariance
+            routine("ssymv")(b"L", n, one, inverse, n, right, unit, one, mean, unit)
+            routine("ssyr")(b"L", n, one, mean, unit, inverse, n)  # adds mean mean'
+            routine("strttf")(b"N", b"L", n, inverse, n, packed, info)
+        return means, precisions, 2 * np.log(diagonals).sum(axis=1)
 
 
 CPU = Arrays()

@@ -12,10 +12,10 @@ from speaker_age.hints import Array
 
 @cache
 def routine(name: str) -> Callable[..., None]:
-    """A routine of scipy.linalg.cython_lapack. As in Fortran, every argument is an address."""
-    from scipy.linalg import cython_lapack
+    """A routine of LAPACK or BLAS, from SciPy's Cython interface. As in Fortran, every argument is an address."""
+    from scipy.linalg import cython_blas, cython_lapack
 
-    capsule = cython_lapack.__pyx_capi__[name]
+    capsule = (cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__)[name]
     name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
     address_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     return ctypes.CFUNCTYPE(None)(address_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name_of(capsule)))
@@ -31,6 +31,11 @@ def addresses(batch: Array, dtype: type) -> list[ctypes.c_void_p]:
         raise TypeError(f"LAPACK needs contiguous {dtype.__name__} here")
     first = batch.ctypes.data
     return [ctypes.c_void_p(first + index * batch[0].nbytes) for index in range(len(batch))]
+
+
+def corner(matrix: ctypes.c_void_p, index: int, size: int) -> ctypes.c_void_p:
+    """The address of the entry (index, index) in a square float32 matrix."""
+    return ctypes.c_void_p((matrix.value or 0) + 4 * index * (size + 1))
 
 
 def require_success(info: Any) -> None:

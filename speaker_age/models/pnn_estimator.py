@@ -15,6 +15,9 @@ from speaker_age.models import pnn
 class PNNClassifier(ClassifierMixin, BaseEstimator):
     """Equal priors and the kernel exp(-d^2 / std^2). The default suits standardised features; the paper has 25."""
 
+    classes_: Array
+    patterns_: pnn.Patterns
+
     def __init__(self, std: float = 1.0) -> None:
         self.std = std
 

@@ -73,6 +73,11 @@ class Experiment:
         return designs | {"constant": design_of("constant", self.settings)}
 
     @property
+    def fusions(self) -> list[str]:
+        """These get intervals in stage 6. Any other system gets them only if it is exported."""
+        return [name for name, design in self.designs.items() if design.backend_name == "fusion"]
+
+    @property
     def kinds(self) -> list[str]:
         return list(dict.fromkeys(kind for design in self.designs.values() for kind in design.kinds))
 
@@ -116,7 +121,7 @@ class Experiment:
             [f"stats/{name}" for name in stats] * self.needs_stats,
             ["extractor"] * self.needs_extractor,
             [f"vectors/{kind}/{name}" for kind in self.kinds for name in self.sets],
-            [f"backends/{name}" for name in self.designs],
+            [f"backends/{name}" for name in self.designs] + [f"calibration/{name}" for name in self.fusions],
         ]
         return [(stage, self.folder / path) for stage, paths in enumerate(by_stage) for path in paths]
 

@@ -51,6 +51,7 @@ def export_model(exp: Experiment, name: str) -> None:
             from speaker_age.models.encoder import save_encoder
 
             save_encoder(exp.settings.encoder.encoder, exp.settings.encoder.encoder_layers, partial / ENCODER_FOLDER)
+        (partial / "log").unlink()  # it names this machine's folders, and a model is made to be passed on
         return f"{name}, {sum(path.stat().st_size for path in partial.rglob('*')) / 1e6:.0f} MB"
 
     produce(exp.folder / "model", build, exp.settings, ["scoring"], [calibration, *[report] * scored], extra=name)

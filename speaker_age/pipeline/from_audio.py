@@ -2,7 +2,10 @@
 
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
 
 from speaker_age.dsp.features import cropped_audio, speech_features
 from speaker_age.dsp.quality import bandwidth
@@ -61,6 +64,9 @@ def compute_from_audio(kind: str, data: Path, out: Path, settings: Settings) -> 
 def _compute(kind: str, recordings: list[list[Utterance]], context: Context, folder: Path) -> Callable[[Shard], Index]:
     settings, rate = context.settings, context.rate
     vector = None if kind == FEATURES else KINDS[kind].make(context)
+    with suppress(UnusableAudio):  # loads the libraries and compiled loops here, once for all the workers
+        noise = np.random.default_rng(0).standard_normal(rate, np.float32)
+        vector(noise) if vector else speech_features(noise, rate, settings.features)
 
     def entries(shard: Shard, index: Index) -> Iterator[tuple[str, Array | UnusableAudio]]:
         for block in shard.blocks():

@@ -34,7 +34,7 @@ def lock(folder: Path) -> None:
     raise UserError(f"another run is at work in {folder}. Wait for it, or choose another --exp.")
 
 
-def check_settings(exp: Experiment) -> None:
+def check_settings(exp: Experiment, with_grid: bool = False) -> None:
     """Mistakes that would otherwise show only after long work."""
     settings = exp.settings
     for name in (settings.features.feature_type, *settings.grid.grid_features):
@@ -47,6 +47,12 @@ def check_settings(exp: Experiment) -> None:
         raise UserError(f"--device {settings.run.device} needs torch. Install it: utils/install.sh encoder")
     if settings.systems.folds == 1 or (settings.systems.folds and exp.test_sets):
         raise UserError("--folds takes 2 or more, with --train alone. Use --folds 0 to score a test set instead.")
+    if with_grid and not exp.test_sets:
+        raise UserError("stages 9 to 13 need a test set. Add --test DIR; utils/split_data_dir.py makes one.")
+    if with_grid and exp.memory.extractor:
+        raise UserError("stages 9 to 13 train their own extractors. Use a new --exp, without --extractor.")
+    if with_grid and not settings.grid.grid_features:
+        raise UserError("--grid-features is empty. Name at least one feature type, such as mfcc.")
 
 
 def check_earlier_stages(exp: Experiment, stage: int) -> None:
@@ -88,7 +94,7 @@ def plan(exp: Experiment, stage: int, stop_stage: int) -> str:
         "need_extractor": exp.needs_extractor,
         "extractor_stats": exp.extractor_stats,
         "given_model": exp.memory.extractor or "",
-        "fusions": [name for name, design in exp.designs.items() if design.backend_name == "fusion"],
+        "fusions": exp.fusions,
         "folds": exp.settings.systems.folds,
         "exported": exp.exported or "",
     }

@@ -33,14 +33,14 @@ def schedule(gaussians: int, frames: int, full_passes: int) -> list[tuple[int, i
     """The number of Gaussians and of frames in each iteration.
 
     Early iterations only find the layout, which a part of the frames does as well as all of them. The mixture
-    grows by halves on 150 frames for each Gaussian, settles on 250 and 500, and only then sees the whole sample.
+    grows by halves on 100 frames for each Gaussian, settles on 200 and 400, and only then sees the whole sample.
     Each iteration takes another part, so its likelihood can be compared with the last one's only in the full passes.
     """
     sizes = [gaussians]
     while sizes[0] > 2:
         sizes.insert(0, -(-2 * sizes[0] // 3))
-    growing = [(size, max(150 * size, 4000)) for size in sizes for _ in range(4)]
-    settling = [(gaussians, 250 * gaussians)] * 8 + [(gaussians, 500 * gaussians)] * 3
+    growing = [(size, max(100 * size, 4000)) for size in sizes for _ in range(4)]
+    settling = [(gaussians, 200 * gaussians)] * 6 + [(gaussians, 400 * gaussians)] * 3
     return [(size, min(count, frames)) for size, count in growing + settling + [(gaussians, frames)] * full_passes]
 
 
@@ -57,7 +57,7 @@ def train_ubm(feats: Path, out: Path, settings: Settings) -> None:
                 jobs = Jobs(settings.run, partial, bar)
                 early = iteration < len(plan) - settings.ubm.ubm_iterations
                 jobs, first = jobs.local() if early else jobs, int(rng.integers(count - frames + 1))
-                ubm, block = gmm.split(ubm, size, rng), 4 * arrays_for(jobs.run.device).frames_per_block
+                ubm, block = gmm.split(ubm, size, rng), 2 * arrays_for(jobs.run.device).frames_per_block
                 sums = jobs.sum(_accumulate, frames, block, ubm=ubm, sample=sample, first=first, device=jobs.run.device)
                 log.info(
                     "iteration %d: %d Gaussians, %d frames, log-likelihood %.4f per frame",
@@ -117,7 +117,7 @@ def _draw_sample(feats: Path, path: Path, settings: Settings) -> tuple[int, Gmm]
     sample = np.empty((count, 3 * require_record(feats).settings["features"]["num_ceps"]), np.float32)
     for features, own in zip(archive.read(archive.keys), rows, strict=False):
         chosen = rng.permutation(len(features))[: len(own)]
-        sample[own] = normalise(features, settings.normalisation.normalisation)[chosen]
+        sample[own] = normalise(features, settings.normalisation.normalisation).take(chosen, axis=0)
     np.save(path, sample)
     return count, gmm.single_gaussian(sample[:20_000])
 

@@ -15,6 +15,7 @@ from speaker_age.files.records import digest, read_record, why_stale
 from speaker_age.hints import Array
 from speaker_age.pipeline.archives import SKIPPED, read_table
 from speaker_age.pipeline.experiment import Experiment
+from speaker_age.pipeline.opening import check_settings
 from speaker_age.pipeline.outputs import log
 from speaker_age.pipeline.predictions import PREDICTIONS, scores_folder
 from speaker_age.settings import GenderSettings
@@ -31,7 +32,7 @@ class Grid:
     """Opening one computes the cells of whole utterances, whose lengths decide which other cells are needed."""
 
     def __init__(self, exp: Experiment) -> None:
-        _check_possible(exp)
+        check_settings(exp, with_grid=True)
         self.exp, self.cells = exp, Cells(exp)
         self.settings = replace(exp.settings, gender=GenderSettings())  # the groups take the place of --by-gender
         self.features = list(dict.fromkeys(self.settings.grid.grid_features))
@@ -109,15 +110,6 @@ class Grid:
 
     def _data(self, part: str) -> Path:
         return self.exp.folder / "data" / self.cells.sets[part]
-
-
-def _check_possible(exp: Experiment) -> None:
-    if not exp.test_sets:
-        raise UserError("stages 9 to 13 need a test set. Add --test DIR; utils/split_data_dir.py makes one.")
-    if exp.memory.extractor:
-        raise UserError("stages 9 to 13 train their own extractors. Use a new --exp, without --extractor.")
-    if not exp.settings.grid.grid_features:
-        raise UserError("--grid-features is empty. Name at least one feature type, such as mfcc.")
 
 
 def _refused_in_scoring(exp: Experiment) -> set[str]:

@@ -1,0 +1,50 @@
+#!/usr/bin/env -S sh -c 'exec "${0%/*}/../utils/python" "$0" "$@"'
+"""Time `speaker-age predict` on a 5 s file, a batch and an hour-long file, and one call of a loaded model."""
+
+import sys
+import tempfile
+import timeit
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import soundfile
+from measure import measure
+
+from speaker_age import load_model
+from speaker_age.errors import UnusableAudio
+from speaker_age.files.audio import read_utterances
+from speaker_age.files.datadir import read_data_dir
+from speaker_age.program import Parser, run
+
+RATE = 16000
+
+
+def main() -> None:
+    parser = Parser(__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("data", type=Path, help="the batch; its audio is also joined into the two files")
+    args = parser.parse_args()
+    command = [Path(sys.executable).with_name("speaker-age"), "predict", "--model", args.model]
+    read = read_utterances(read_data_dir(args.data, labelled=False), RATE)
+    clips = [samples for _, samples in read if not isinstance(samples, UnusableAudio)]
+    seconds = sum(map(len, clips)) / RATE
+    speech = np.concatenate(list(islice(cycle(clips), round(4000 / seconds * len(clips)))))
+
+    with tempfile.TemporaryDirectory() as folder:
+        short, long = Path(folder, "short.wav"), Path(folder, "long.wav")
+        soundfile.write(short, speech[: 5 * RATE], RATE)
+        soundfile.write(long, speech[: 3600 * RATE], RATE)
+        costs = sorted((measure(*command, short)["total"] for _ in range(5)), key=lambda cost: cost.seconds)
+        print(f"5 s, the whole command: {costs[2].seconds:.2f} s, {costs[2].gigabytes:.2f} GB")
+        model = load_model(args.model)
+        calls = timeit.repeat(lambda: model.predict(short), number=1, repeat=21)
+        print(f"5 s, once loaded: {1000 * median(calls):.0f} ms")
+        print(f"one hour: {measure(*command, long)['total']}")
+    cost = measure(*command, args.data, "--allow-narrowband", "true")["total"]
+    print(f"{len(clips)} utterances: {cost}, {seconds / cost.seconds:.0f} times real time")
+
+
+if __name__ == "__main__":
+    run(main)

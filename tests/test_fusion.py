@@ -1,0 +1,59 @@
+"""The mathematics of the fusion: regression to the median, conformal intervals, and the novelty check."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from speaker_age.backends.fusion import Mixture
+from speaker_age.models import conformal, median, novelty
+from speaker_age.models.projection import fit_projection
+
+
+@given(st.lists(st.floats(1, 120), min_size=1, max_size=80), st.integers(0, 100))
+def test_any_answers_decode_to_an_age_on_the_ladder_and_older_answers_to_no_younger_one(ages, seed):
+    rungs = median.ladder(np.array(ages))
+    answers = np.random.default_rng(seed).normal(0.5, 1, (10, len(rungs) - 1))
+    decoded = median.decode(answers, rungs)
+    assert (decoded >= min(ages) - 1e-9).all() and (decoded <= max(ages) + 1e-9).all()
+    assert (median.decode(answers + 0.1, rungs) >= decoded - 1e-9).all()
+    np.testing.assert_allclose(median.decode(median.encode(rungs, rungs), rungs), rungs)
+
+
+def test_the_mean_of_the_codes_decodes_to_the_median_not_the_mean():
+    rng = np.random.default_rng(0)
+    ages = np.concatenate([rng.uniform(6, 10, 700), rng.uniform(50, 70, 300)])
+    rungs = median.ladder(ages)
+    [decoded] = median.decode(median.encode(ages, rungs).mean(axis=0)[None], rungs)
+    assert decoded == pytest.approx(np.median(ages), abs=0.3)
+    assert ages.mean() > 20
+
+
+def test_distances_are_the_weighted_sum_of_each_kinds_own():
+    rng = np.random.default_rng(0)
+    vectors, weights = {"a": rng.normal(5, 100, (50, 30)), "b": rng.normal(0, 0.01, (50, 2))}, {"a": 3, "b": 1}
+    mixed = Mixture({kind: fit_projection(own, False) for kind, own in vectors.items()}, weights)(vectors)
+    expected = sum(weights[k] / 4 * np.sum((v[0] - v[1]) ** 2) / v.var(axis=0).sum() for k, v in vectors.items())
+    assert np.sum((mixed[0] - mixed[1]) ** 2) == pytest.approx(expected, rel=1e-4)
+
+
+def test_intervals_cover_nine_in_ten_for_short_and_long_clips():
+    rng = np.random.default_rng(0)
+
+    def draw(count):
+        predicted, seconds = rng.uniform(10, 60, count), np.exp(rng.uniform(-0.5, 2.5, count))
+        return predicted, predicted + rng.gumbel(0, 0.15, count) * predicted * seconds**-0.3, seconds
+
+    intervals = conformal.calibrate(*draw(4000), np.ones(4000, bool))
+    predicted, ages, seconds = draw(40000)
+    low, high = intervals(predicted, seconds)
+    for rows in seconds < 1, seconds > 6, predicted < 20, predicted > 50:
+        assert ((low <= ages) & (ages <= high))[rows].mean() == pytest.approx(0.9, abs=0.05)
+
+
+def test_novelty_passes_like_vectors_and_marks_shifted_ones():
+    rng = np.random.default_rng(0)
+    check = novelty.fit_novelty(rng.normal(size=(1000, 20)), np.arange(1000) % 5)
+    fresh = rng.normal(size=(5000, 20))
+    assert (check.distance(fresh) > check.limit).mean() == pytest.approx(0.01, abs=0.01)
+    assert (check.distance(fresh + 2) > check.limit).mean() > 0.99

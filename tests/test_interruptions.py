@@ -1,0 +1,108 @@
+"""Runs that are stopped, killed or crowded finish with the numbers of an undisturbed one."""
+
+import os
+import resource
+import signal
+import subprocess
+import time
+
+import pytest
+from datadirs import ROOT
+from recipes import IVECTORS, ages, assert_same_ages, data_options, run
+from test_runners import wait_until
+from tqdm import tqdm
+
+from speaker_age.errors import UserError
+from speaker_age.pipeline.jobs import Jobs
+from speaker_age.pipeline.processes import in_processes
+from speaker_age.pipeline.shards import Shard
+from speaker_age.settings import RunSettings
+
+# Enough iterations for a signal to arrive among them.
+OPTIONS = [*IVECTORS, "--extractor-iterations=300", "--ubm-iterations=200"]
+
+
+@pytest.fixture(scope="module")
+def undisturbed(corpus, tmp_path_factory):
+    exp = tmp_path_factory.mktemp("undisturbed")
+    run("run.sh", *data_options(corpus), "--exp", exp, *OPTIONS)
+    return ages(exp)
+
+
+def start_until(corpus, exp, pattern):
+    """A run in a process group of its own, once it has written a file like this."""
+    command = [ROOT / "run.sh", *data_options(corpus), "--exp", exp, *OPTIONS]
+    process = subprocess.Popen(
+        command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )  # fmt: skip
+    while not list(exp.glob(pattern)):
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.002)
+    return process
+
+
+@pytest.mark.parametrize(
+    ("pattern", "sent"),
+    [
+        ("feats/.train.partial/*.ark", signal.SIGINT),
+        (".ubm.partial/checkpoint.*.npz", signal.SIGINT),
+        (".extractor.partial/checkpoint.*.npz", signal.SIGKILL),
+    ],
+)
+def test_the_same_command_finishes_a_stopped_run(pattern, sent, corpus, undisturbed, tmp_path):
+    process = start_until(corpus, tmp_path, pattern)
+    os.killpg(process.pid, sent)
+    assert "Traceback" not in process.communicate()[1]
+    assert process.returncode
+    output = run("run.sh", *data_options(corpus), "--exp", tmp_path, *OPTIONS)
+    assert ("resuming after iteration" in output) == ("checkpoint" in pattern)
+    assert_same_ages(ages(tmp_path), undisturbed, within=0)
+
+
+def test_a_write_that_fails_leaves_no_output(corpus, undisturbed, tmp_path):
+    def small_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    command = ["run.sh", *data_options(corpus), "--exp", tmp_path, *OPTIONS]
+    assert "repeat the command" in run(*command, fails=True, preexec_fn=small_files)
+    assert not (tmp_path / "feats/train").exists()
+    run(*command)
+    assert_same_ages(ages(tmp_path), undisturbed, within=0)
+
+
+def test_a_second_run_on_one_experiment_is_refused(corpus, tmp_path):
+    process = start_until(corpus, tmp_path, "data/train")
+    os.killpg(process.pid, signal.SIGSTOP)
+    try:
+        assert "another run is at work" in run("run.sh", "--exp", tmp_path, fails=True)
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+
+
+def items():
+    return lambda shard: [item for block in shard.blocks() for item in range(block.start, block.stop)]
+
+
+@pytest.mark.parametrize("fork", [False, True])
+@pytest.mark.parametrize("total", [1, 100])
+def test_shards_cover_every_item_once(fork, total, tmp_path):
+    assert sorted(Jobs(RunSettings(nj=50), tmp_path, tqdm(disable=True), fork).sum(items, total, 7)) == [*range(total)]
+
+
+@pytest.mark.parametrize(("failure", "message"), [("error", "bad input"), ("kill", "was killed")])
+def test_a_worker_that_fails_ends_the_others(failure, message, tmp_path):
+    def work(shard):
+        if shard.index == 0:
+            (tmp_path / str(os.getpid())).touch()
+            time.sleep(600)
+        wait_until(lambda: any(tmp_path.iterdir()))
+        if failure == "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+        raise UserError("bad input")
+
+    with pytest.raises(UserError, match=message):
+        in_processes(work, [Shard(index, 2, 2, 1) for index in range(2)])
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(next(tmp_path.iterdir()).name), 0)

@@ -1,0 +1,30 @@
+"""The default systems on real voices."""
+
+import numpy as np
+from datadirs import table
+from recipes import ages, assert_same_ages, data_options, figures, run
+
+import speaker_age
+
+
+def test_the_defaults_beat_the_constant_and_the_model_repeats_them(real_speech, tmp_path):
+    corpus = real_speech / "speechocean762_sample"
+    run("run.sh", *data_options(corpus), "--exp", tmp_path, "--held-out-folds=2")
+    fusion, ivectors = figures(tmp_path, "fusion"), figures(tmp_path, "ivector_lssvr")
+    assert fusion["gain_over_constant"]["low"] > 1
+    assert ivectors["gain_over_constant"]["low"] > 0
+    assert 0.75 < fusion["coverage"]["value"] < 0.98
+    predictions = speaker_age.load_model(tmp_path / "model").predict(corpus / "test")
+    assert_same_ages({p.id: p.age for p in predictions if p.age}, ages(tmp_path, "fusion"))
+
+
+def test_with_ages_shuffled_among_speakers_nothing_is_learnt(real_speech, tmp_path):
+    run("utils/subset_data_dir.py", real_speech / "speechocean762_sample/train", tmp_path / "data", "--per-speaker", 3)
+    speakers, truth = table(tmp_path / "data/utt2spk"), table(tmp_path / "data/utt2age")
+    own = {speaker: truth[key] for key, speaker in speakers.items()}
+    shuffled = dict(zip(own, np.random.default_rng(0).permutation(list(own.values())), strict=True))
+    (tmp_path / "data/utt2age").write_text("".join(f"{key} {shuffled[s]}\n" for key, s in speakers.items()))
+    options = ["--systems=ivector_lssvr", "--num-gaussians=32", "--ivector-dim=40", "--folds=2", "--stop-stage=7"]
+    run("run.sh", "--train", tmp_path / "data", "--exp", tmp_path / "exp", *options)
+    found = figures(tmp_path / "exp", "ivector_lssvr", "2_folds")
+    assert 0.95 < found["mae"]["value"] / found["constant_mae"]["value"] < 1.2
