@@ -15,7 +15,7 @@ def main() -> None:
     parser.add_argument("--from-model", default="", metavar="DIR", help="take it from an exported model that has one")
     args, settings = parse_step(parser, "extractor", "random")
     if args.from_model:
-        from speaker_age.pipeline.export import import_matrix
+        from speaker_age.pipeline.borrowed import import_matrix
 
         if import_matrix(Path(args.from_model), args.out, settings):
             return

@@ -15,7 +15,7 @@ def main() -> None:
     parser.add_argument("--from-model", default="", metavar="DIR", help="take it from an exported model that has one")
     args, settings = parse_step(parser, "normalisation", "ubm", "random")
     if args.from_model:
-        from speaker_age.pipeline.export import import_ubm
+        from speaker_age.pipeline.borrowed import import_ubm
 
         if import_ubm(Path(args.from_model), args.feats, args.out, settings):
             return

@@ -3,11 +3,11 @@
 import csv
 import json
 import shutil
-import subprocess
 
 import miniatures
 import numpy as np
 import pytest
+from recipes import run, state
 
 from speaker_age.files.archive import Archive
 from speaker_age.files.conf import recipe_root
@@ -27,17 +27,6 @@ SMALL = """
 """
 
 
-def run(script, *arguments, fails=False):
-    done = subprocess.run([ROOT / script, *map(str, arguments)], capture_output=True, text=True, check=False)
-    assert bool(done.returncode) == fails, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr
-    return done.stdout + done.stderr
-
-
-def state(folder):
-    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
-
-
 def table(exp, name):
     with (exp / f"grid/report/tables/{name}.csv").open() as stream:
         return list(csv.DictReader(stream))
@@ -55,6 +44,12 @@ def exp(tmp_path_factory):
     assert str(exp / "grid/report/report.html") in run("egs/agender/run.sh", "--exp", exp, "--stage", 9)
     assert state(corpus) == before
     return exp
+
+
+def test_another_corpus_on_a_trained_experiment_is_refused(exp, tmp_path):
+    before = state(exp / "corpus")
+    assert "--exp NEW_DIR" in run("egs/agender/run.sh", "--corpus", tmp_path, "--exp", exp, fails=True)
+    assert state(exp / "corpus") == before
 
 
 @pytest.fixture

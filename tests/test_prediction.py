@@ -130,6 +130,23 @@ def test_long_audio_is_read_in_windows(model, file):
     assert many.age == pytest.approx(one.age, abs=8)
 
 
+def test_the_recipe_reads_long_audio_as_the_model_does(exp, model, corpus, tmp_path):
+    clips = [soundfile.read(corpus / path)[0] for path in table(corpus / "test/wav.scp").values()]
+    soundfile.write(tmp_path / "long.wav", np.concatenate(clips), 16000)
+    files = {
+        "wav.scp": "r long.wav\n",
+        "segments": "a r 0 31\nb r 20 60\n",
+        "utt2spk": "a s\nb s\n",
+        "spk2age": "s 30\n",
+    }
+    (tmp_path / "long").mkdir()
+    for name, text in files.items():
+        (tmp_path / "long" / name).write_text(text)
+    copy = shutil.copytree(exp, tmp_path / "exp")
+    run("run.sh", "--exp", copy, "--test", tmp_path / "long", "--stop-stage", 7)
+    assert_same_ages(by_id(model.predict(tmp_path / "long")), ages(copy, "fusion", "long"))
+
+
 @pytest.mark.parametrize("total", [0, 30, 31, 104, 106])
 def test_windows_lose_no_sample(total):
     windows = list(cut_windows(np.array_split(np.arange(total), 7), whole=30, size=10))

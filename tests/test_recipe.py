@@ -198,3 +198,29 @@ def test_folds_predict_every_utterance_from_other_speakers(corpus, tmp_path):
         train, test = (set(table(fold / "data" / name / "utt2spk").values()) for name in ("train", "test"))
         assert train and test and not train & test
     assert "2_folds" in json.loads((exp / "results.json").read_text())["test_sets"]
+
+
+def test_one_recording_under_two_speakers_is_refused_before_folds(corpus, tmp_path):
+    def one_twice(paths):
+        return paths | {list(paths)[-1]: next(iter(paths.values()))}
+
+    train = copy_data(corpus / "train", tmp_path / "train", wav_scp=one_twice)
+    options = ["--exp", tmp_path / "exp", "--systems=pooled_lssvr", "--folds=2"]
+    assert "same audio under two speakers" in run("run.sh", "--train", train, *options, fails=True)
+
+
+def test_audio_that_can_be_read_again_is_no_longer_skipped(corpus, tmp_path):
+    key, path = next(iter(table(corpus / "test/wav.scp").items()))
+    command = f"test -d {tmp_path}/mounted && cat {corpus / path} |"
+    data = copy_data(corpus / "test", tmp_path / "data", wav_scp=lambda paths: paths | {key: command})
+    step = ["steps/compute_features.py", data, tmp_path / "feats", "--allow-pipes=true"]
+    assert "1 skipped" in run(*step)
+    assert "up to date" in run(*step)
+    (tmp_path / "mounted").mkdir()
+    assert "0 skipped" in run(*step)
+    assert "up to date" in run(*step)
+
+
+def test_a_mistyped_test_set_does_not_inherit_old_scores(exp, corpus):
+    options = ["--exp", exp, "--train", corpus / "train", "--test", corpus / "tset", "--stage", 7]
+    assert "no wav.scp" in run("run.sh", *options, fails=True)

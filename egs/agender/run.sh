@@ -22,7 +22,10 @@ if [[ ! -d $exp/corpus/devel ]] && { [[ -z $corpus ]] || ((stage > 0)); }; then
 fi
 
 if ((stage == 0)); then
-  [[ -z $corpus ]] || "$root/local/prepare_agender.py" -- "$corpus" "$exp/corpus"
+  if [[ -n $corpus ]]; then
+    "$root/utils/keep_corpus.sh" "$exp" "$corpus"
+    "$root/local/prepare_agender.py" -- "$corpus" "$exp/corpus"
+  fi
   set -- --train="$exp/corpus/train" --test="$exp/corpus/devel" "$@"
 fi
 

@@ -22,7 +22,10 @@ if ((stage == 0)); then
     corpus=$here/data/speechocean762
     "$root/local/download_speechocean762.py" "$corpus"
   fi
-  [[ -z $corpus ]] || "$root/local/prepare_speechocean762.py" -- "$corpus" "$exp/corpus"
+  if [[ -n $corpus ]]; then
+    "$root/utils/keep_corpus.sh" "$exp" "$corpus"
+    "$root/local/prepare_speechocean762.py" -- "$corpus" "$exp/corpus"
+  fi
   set -- --train="$exp/corpus/train" --test="$exp/corpus/test" "$@"
 elif [[ ! -d $exp/corpus/test ]]; then
   echo "$0: error: $exp holds no prepared corpus. Start at stage 0, or name the --exp of your earlier run" >&2

@@ -19,6 +19,7 @@ from speaker_age.vectors import KINDS
 RIDGE = 0.03  # the error is flat from a tenth of this to ten times it, so a search would only fit noise
 OWN_WEIGHTS = (0.01, 0.2, 1.0, 5.0, 100.0)  # tried for a user's vectors, beside built-in weights that sum to 1
 MAX_SEARCHED = 2000
+ROWS_PER_BLOCK = 256  # all supervectors at once would be one more copy of the largest array in a run
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Mixture:
         sizes = [len(projection.mean) for projection in self.projections.values()]
         mixed = np.empty((len(next(iter(vectors.values()))), sum(sizes)), np.float32)
         for (kind, projection), part in zip(self.projections.items(), np.hsplit(mixed, np.cumsum(sizes)), strict=False):
-            np.multiply(projection(vectors[kind]), (self.weights[kind] / sum(self.weights.values())) ** 0.5, out=part)
+            scale = (self.weights[kind] / sum(self.weights.values())) ** 0.5
+            for rows in (slice(start, start + ROWS_PER_BLOCK) for start in range(0, len(part), ROWS_PER_BLOCK)):
+                np.multiply(projection(vectors[kind][rows]), scale, out=part[rows])
             part[np.isnan(part[:, 0])] = 0  # a missing vector counts as the average one
         return mixed
 
@@ -67,7 +70,11 @@ def fit(examples: Examples, settings: Settings) -> Fit:
     }
     mixture, rungs = Mixture(projections, _weights(examples, projections, settings)), median.ladder(examples.ages)
     problem = solver(
-        mixture(examples.vectors), median.encode(examples.ages, rungs), Kernel("rbf"), settings.lssvr.max_exact
+        mixture(examples.vectors),
+        median.encode(examples.ages, rungs),
+        Kernel("rbf"),
+        settings.lssvr.max_exact,
+        seed=settings.random.seed,
     )
     notes = "weights " + ", ".join(f"{kind} {weight:g}" for kind, weight in mixture.weights.items())
     return Fit(Fusion(mixture, problem.fit([RIDGE]), rungs), notes)

@@ -45,14 +45,24 @@ class Choice:
 
 def fit(examples: Examples, settings: Settings) -> Fit:
     own, seed = settings.lssvr, settings.random.seed
-    choice = _search(examples.at_most(MAX_SEARCHED, seed), own, seed)
+    choice = _search(_search_sample(examples, seed), own, seed)
     projection, folds = choice.projection(examples), examples.tuning_folds(seed)
-    problem = solver(projection(joined(examples.vectors)), examples.ages[:, None], choice.kernel, own.max_exact, folds)
+    problem = solver(
+        projection(joined(examples.vectors)), examples.ages[:, None], choice.kernel, own.max_exact, folds, seed
+    )
     ridge = own.ridge or 1.0
     if own.ridge is None and folds is not None:
         ridge = RIDGES[_errors(problem.held_out(RIDGES), examples).argmin()]
     form = f", {own.max_exact} support vectors" * (len(examples.utterances) > own.max_exact)
     return Fit(Lssvr(projection, problem.fit([ridge])), f"{choice}, ridge {ridge:g}{form}")
+
+
+def _search_sample(examples: Examples, seed: int) -> Examples:
+    """Few enough speakers that each keeps several utterances, without which WCCN could not be judged."""
+    speakers = examples.speakers
+    count = max(MAX_SEARCHED // 4, MAX_SEARCHED * (speakers.max() + 1) // len(speakers) + 1)
+    chosen = np.random.default_rng(seed).permutation(speakers.max() + 1)[speakers] < count
+    return (examples if chosen.all() else examples.subset(chosen)).at_most(MAX_SEARCHED, seed)
 
 
 def _search(examples: Examples, settings: LssvrSettings, seed: int) -> Choice:

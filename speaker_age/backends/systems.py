@@ -141,4 +141,5 @@ def _fit_router(examples: Examples, groups: dict[str, Array], settings: Settings
     vectors = joined(examples.vectors)
     projection = fit_projection(vectors, examples.mixed_units, length_norm=True)
     targets = np.column_stack(list(groups.values())).astype(float)
-    return Lssvr(projection, solver(projection(vectors), targets, Kernel("rbf"), settings.lssvr.max_exact).fit([0.3]))
+    problem = solver(projection(vectors), targets, Kernel("rbf"), settings.lssvr.max_exact, seed=settings.random.seed)
+    return Lssvr(projection, problem.fit([0.3]))

@@ -8,6 +8,7 @@ import os
 import re
 import struct
 from collections.abc import Iterable, Iterator
+from io import BufferedReader
 from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
@@ -71,9 +72,7 @@ class Archive:
 
     def read(self, keys: Iterable[str]) -> Iterator[Array]:
         for ark, own in groupby(keys, key=lambda key: self.places[key][0]):
-            if not os.path.isfile(ark):  # noqa: PTH113 - Path.is_file raises on a name that is too long
-                raise UserError(f"the ark file {shown(ark)} is missing or no plain file. Restore it or its index.")
-            with Path(ark).open("rb") as stream:
+            with _open_ark(ark) as stream:
                 size = os.fstat(stream.fileno()).st_size
                 for key in own:
                     stream.seek(min(self.places[key][1], size))
@@ -81,15 +80,30 @@ class Archive:
 
     def stack(self, keys: list[str]) -> Array:
         """At least one entry, all of one shape. -> (len(keys), ...) in float32."""
-        stacked = np.empty(0)
-        for row, array in enumerate(self.read(keys)):
-            if row == 0:
-                stacked = np.empty((len(keys), *array.shape), np.float32)
-            if array.shape != stacked.shape[1:]:
-                place = f"{self.places[keys[row]][0]}: {shown(keys[row])}"
-                raise UserError(f"{place} has the shape {array.shape}, unlike {stacked.shape[1:]}. All must be alike.")
-            stacked[row] = array
+        [first] = self.read(keys[:1])
+        stacked = np.empty((len(keys), *first.shape), np.float32)
+        header = _float_header(first.shape)
+        for ark, own in groupby(zip(keys, stacked, strict=True), key=lambda pair: self.places[pair[0]][0]):
+            with _open_ark(ark) as stream:
+                for key, row in own:
+                    # The T-matrix reads its statistics in every iteration, so the usual entry goes straight into place.
+                    stream.seek(self.places[key][1])
+                    if stream.read(len(header)) != header or stream.readinto(row.data) != row.nbytes:
+                        [array] = self.read([key])
+                        if array.shape != first.shape:
+                            raise UserError(f"{ark}: {shown(key)} has the shape {array.shape}, unlike {first.shape}.")
+                        row[:] = array
         return stacked
+
+
+def _open_ark(ark: str) -> BufferedReader:
+    if not os.path.isfile(ark):  # noqa: PTH113 - Path.is_file raises on a name that is too long
+        raise UserError(f"the ark file {shown(ark)} is missing or no plain file. Restore it or its index.")
+    return Path(ark).open("rb")
+
+
+def _float_header(shape: tuple[int, ...]) -> bytes:
+    return (b"\0BFV " if len(shape) == 1 else b"\0BFM ") + b"".join(struct.pack("<bi", 4, size) for size in shape)
 
 
 def _read_scp(path: Path) -> Places:

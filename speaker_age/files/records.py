@@ -68,6 +68,19 @@ def require_record(folder: Path) -> Record:
     raise UserError(f"{folder} is missing or incomplete. Run the earlier stage of run.sh that makes it.")
 
 
+def require_current(folder: Path, settings: Settings, stage: int) -> Record:
+    """The record of an output that `stage` makes, unless it is missing or stale."""
+    record = read_record(folder)
+    reason = why_stale(folder, record, settings) if record else "is missing or incomplete"
+    if reason or not record:
+        raise stale(folder, reason, stage)
+    return record
+
+
+def stale(folder: Path, reason: str | None, stage: int) -> UserError:
+    return UserError(f"{folder} {reason}. Stage {stage} makes it: run with --stage {stage}.")
+
+
 def fingerprint_of(path: Path) -> str:
     """An output's fingerprint, or the digest of a file."""
     if not path.is_file():

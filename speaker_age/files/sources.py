@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from speaker_age.errors import UnusableAudio
+from speaker_age.files.keyed import is_command
 
 MAX_COMMAND_GIGABYTES = 8
 # Most utterances fit into this, so that one system call reads both header and samples.
@@ -33,13 +34,13 @@ class Source:
 
 def name_of(audio: str) -> str:
     """How messages refer to the value of a wav.scp line."""
-    return f"the output of `{audio}`" if audio.endswith("|") else audio
+    return f"the output of `{audio}`" if is_command(audio) else audio
 
 
 @contextmanager
 def open_source(audio: str, allow_pipes: bool) -> Iterator[Source]:
     """Open a path, or run a command that ends in `|` to its end."""
-    if audio.endswith("|"):
+    if is_command(audio):
         if not allow_pipes:
             raise UnusableAudio(f"`{audio}` is a command. If you trust it, pass --allow-pipes true")
         with tempfile.TemporaryFile() as output:

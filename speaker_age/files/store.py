@@ -6,6 +6,7 @@ A file holds data alone. The caller names the type to rebuild, so nothing in a f
 import json
 import zipfile
 from dataclasses import fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
@@ -17,6 +18,8 @@ from speaker_age.files.whole import whole_file
 from speaker_age.hints import Array
 
 STRUCTURE = "structure.json"
+
+_hints = cache(get_type_hints)
 
 
 def save(value: Any, path: Path) -> None:
@@ -47,7 +50,7 @@ def rebuild(kind: Any, tree: Any) -> Any:
     if origin in (UnionType, Union):
         return rebuild(next(option for option in arguments if option is not NoneType), tree)
     if isinstance(kind, type) and is_dataclass(kind):
-        hints = get_type_hints(kind)
+        hints = _hints(kind)
         return kind(**{name: rebuild(hints[name], value) for name, value in dict(tree).items()})
     if origin is tuple and ... not in arguments:
         return tuple(rebuild(part, item) for part, item in zip(arguments, tree, strict=True))

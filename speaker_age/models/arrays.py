@@ -23,10 +23,10 @@ PANEL = 64
 @cache
 def packed_order(size: int) -> tuple[Array, Array]:
     """The row and the column of each packed entry. -> two of (size (size + 1) / 2,)."""
-    from scipy.linalg.lapack import dtrttf
-
-    positions, _ = dtrttf(np.arange(size * size, dtype=float).reshape(size, size), uplo="L")
-    return np.divmod(positions.astype(np.intp), size)
+    square, positions = np.arange(size * size, dtype=float)[None], np.empty((1, size * (size + 1) // 2))
+    n, [full], [packed] = integer(size), addresses(square, np.float64), addresses(positions, np.float64)
+    routine("dtrttf")(b"N", b"L", n, full, n, packed, integer(0))
+    return np.divmod(positions[0].astype(np.intp), size)
 
 
 @cache

@@ -1,24 +1,39 @@
 """SciPy's LAPACK through ctypes. Unlike scipy.linalg, these calls let other threads run meanwhile."""
 
 import ctypes
+import threading
 from collections.abc import Callable
 from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
 from typing import Any
 
 import numpy as np
 
 from speaker_age.hints import Array
 
+_LOADING = threading.Lock()  # a second thread would get a module that is only half loaded
+
 
 @cache
 def routine(name: str) -> Callable[..., None]:
     """A routine of LAPACK or BLAS, from SciPy's Cython interface. As in Fortran, every argument is an address."""
-    from scipy.linalg import cython_blas, cython_lapack
-
-    capsule = (cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__)[name]
+    with _LOADING:
+        capsule = _exports("cython_blas").get(name) or _exports("cython_lapack")[name]
     name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
     address_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     return ctypes.CFUNCTYPE(None)(address_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name_of(capsule)))
+
+
+@cache
+def _exports(name: str) -> dict[str, Any]:
+    """The functions of scipy.linalg.`name`, without importing scipy.linalg, which takes a quarter of stage 5's time."""
+    import scipy
+
+    spec: Any = PathFinder.find_spec(f"scipy.linalg.{name}", [f"{scipy.__path__[0]}/linalg"])
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module.__pyx_capi__
 
 
 def integer(value: int) -> Any:

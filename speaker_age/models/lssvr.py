@@ -60,13 +60,13 @@ class Machine:
 
 
 def solver(
-    vectors: Array, targets: Array, kernel: Kernel, max_exact: int, folds: Array | None = None
+    vectors: Array, targets: Array, kernel: Kernel, max_exact: int, folds: Array | None = None, seed: int = 0
 ) -> "Exact | FixedSize":
     """Vectors (n, dims); targets (n, outputs); `folds` (n,) numbers each vector's fold for `held_out`."""
     folds = np.zeros(len(vectors), int) if folds is None else folds
     if len(vectors) <= max_exact:
         return Exact(vectors, targets, kernel, folds)
-    return FixedSize(vectors, targets, kernel, folds, max_exact)
+    return FixedSize(vectors, targets, kernel, folds, max_exact, seed)
 
 
 class Exact:
@@ -106,9 +106,9 @@ class Exact:
 class FixedSize:
     """The same methods on `size` support vectors. Each fold's normal equations are gathered once, and they add."""
 
-    def __init__(self, vectors: Array, targets: Array, kernel: Kernel, folds: Array, size: int) -> None:
+    def __init__(self, vectors: Array, targets: Array, kernel: Kernel, folds: Array, size: int, seed: int) -> None:
         self.vectors, self.kernel, self.folds = vectors, kernel, folds
-        self.support = vectors[np.sort(np.random.default_rng(0).choice(len(vectors), size, replace=False))]
+        self.support = vectors[np.sort(np.random.default_rng(seed).choice(len(vectors), size, replace=False))]
         # The last unknown is the bias, which is not penalised. The small diagonal outweighs float32's rounding.
         self.penalty = np.pad(kernel(self.support, self.support) + 1e-4 * np.eye(size), (0, 1))
         self.left = {fold: np.zeros((size + 1, size + 1)) for fold in np.unique(folds)}

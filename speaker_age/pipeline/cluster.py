@@ -18,6 +18,7 @@ from speaker_age import program
 from speaker_age.errors import UserError
 from speaker_age.files import store
 from speaker_age.files.conf import recipe_root
+from speaker_age.files.records import digest
 from speaker_age.pipeline.shards import Shard
 from speaker_age.settings import RunSettings
 from speaker_age.threads import limit_threads, one_blas_thread
@@ -36,28 +37,29 @@ def run_jobs(
     task: Callable[..., Any], arguments: dict[str, Any], shard: Shard, run: RunSettings, folder: Path
 ) -> Iterator[Any]:
     """Submit one job for each shard, wait for all, and yield their results one at a time."""
-    (folder / "jobs").mkdir(exist_ok=True)
-    # A new folder each time, so that a job left over from a killed run cannot pass for one of ours.
-    work = Path(tempfile.mkdtemp(prefix=f"{task.__name__.strip('_')}.", dir=folder.resolve() / "jobs"))
+    # The logs keep their place, by which a runner finds the jobs of a killed run. The results get a new folder each
+    # time, so that those of such a job cannot pass for ours.
+    logs = folder.resolve() / "jobs" / task.__name__.strip("_")
+    logs.mkdir(parents=True, exist_ok=True)
+    work = Path(tempfile.mkdtemp(prefix="work.", dir=logs))
     sizes = [shard.count, shard.total, shard.block]
     store.save(Request(task.__module__, task.__name__, arguments, sizes, Path.cwd()), work / "request.npz")
     script = shlex.join([sys.executable, "-X", "utf8", "-m", "speaker_age.pipeline.cluster", str(work)])
     (work / "job.sh").write_text(f'exec {script} "$1"\n', encoding="utf-8")
 
     gpu = ["--gpu", "1"] if run.device.startswith("cuda") else []
-    with _plain_name(work) as name:
-        jobs = [f"JOB=1:{shard.count}", f"{name}/JOB.log", "sh", f"{name}/job.sh", "JOB"]
+    with _plain_name(logs) as name:
+        jobs = [f"JOB=1:{shard.count}", f"{name}/JOB.log", "sh", f"{name}/{work.name}/job.sh", "JOB"]
         status = subprocess.call([*_runner(run.cmd), *gpu, *jobs], cwd=recipe_root())
     results = [work / f"{number}.npz" for number in range(1, shard.count + 1)]
     failed = [path for path in results if not path.exists()]
     if status or failed:
         which = f"job {failed[0].stem} of {shard.count} did not finish" if failed else f"status {status}"
-        logs = failed[0].with_suffix(".log") if failed else work
-        raise UserError(f"--cmd {run.cmd}: {which}; see {logs}. The same command carries on from here.")
+        log = logs / f"{failed[0].stem}.log" if failed else logs
+        raise UserError(f"--cmd {run.cmd}: {which}; see {log}. The same command carries on from here.")
     for path in results:
         yield store.load(get_args(get_type_hints(task)["return"])[1], path)
-    for path in (*results, work / "request.npz", work / "job.sh"):
-        path.unlink()
+    shutil.rmtree(work)
 
 
 def _runner(cmd: str) -> list[str]:
@@ -75,8 +77,9 @@ def _plain_name(folder: Path) -> Iterator[str]:
     if re.fullmatch(r"[A-Za-z0-9_./+-]+", str(folder)) and "JOB" not in str(folder):
         yield str(folder)
         return
-    link = recipe_root() / ".jobs" / os.urandom(8).hex()
+    link = recipe_root() / ".jobs" / digest(str(folder))
     link.parent.mkdir(exist_ok=True)
+    link.unlink(missing_ok=True)
     link.symlink_to(folder)
     try:
         yield f".jobs/{link.name}"

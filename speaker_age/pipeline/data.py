@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
@@ -29,14 +30,19 @@ def audio_stamps(utterances: Iterable[Utterance]) -> dict[str, str]:
     """For each utterance, a word that changes when its audio may have: by place, span, size or time of change."""
     stamps = {}
     for u in utterances:
-        try:
-            status = os.stat(u.audio)  # noqa: PTH116 - several times quicker than pathlib
-            state = (status.st_size, status.st_mtime_ns)
-        except OSError:  # a command, or a missing file, which the audio reader reports
-            state = (0, 0)
+        # Any word of a command may name the file that it reads.
+        state = [_state(word.strip("'\"<|")) for word in u.audio.split()] if is_command(u.audio) else _state(u.audio)
         text = f"{u.audio} {u.start} {u.end} {u.channel} {state}"
         stamps[u.id] = hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
     return stamps
+
+
+def _state(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116 - several times quicker than pathlib
+    except (OSError, ValueError):  # the audio reader reports a file that is missing
+        return None
+    return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
 
 
 def source_digest(utterances: list[Utterance]) -> str:

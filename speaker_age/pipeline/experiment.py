@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,11 @@ def read_memory(folder: Path) -> Memory | None:
         return Memory(**json.loads(path.read_bytes())) if path.exists() else None
     except (ValueError, TypeError):
         raise UserError(f"{path} was not written by this recipe, or is damaged. Choose another --exp.") from None
+
+
+@lru_cache(maxsize=4)
+def _read_copy(folder: Path, fingerprint: str) -> list[Utterance]:
+    return read_data_dir(folder, allow_pipes=True, check_audio=False)  # no command is run here
 
 
 @dataclass(frozen=True)
@@ -126,8 +131,8 @@ class Experiment:
         return [(stage, self.folder / path) for stage, paths in enumerate(by_stage) for path in paths]
 
     def utterances(self, name: str) -> list[Utterance]:
-        require_record(self.folder / "data" / name)
-        return read_data_dir(self.folder / "data" / name, allow_pipes=True, check_audio=False)  # none is run here
+        folder = self.folder / "data" / name
+        return list(_read_copy(folder.absolute(), require_record(folder).fingerprint))
 
     @property
     def rate(self) -> int:

@@ -1,4 +1,4 @@
-"""Stage 8: one self-contained model folder; and the way back, a model's extractor into a new experiment."""
+"""Stage 8: one self-contained model folder."""
 
 import json
 from dataclasses import asdict, replace
@@ -14,14 +14,11 @@ from speaker_age.files.archive import Archive
 from speaker_age.models.novelty import Novelty, fit_novelty
 from speaker_age.pipeline.calibration import CALIBRATION_FILE
 from speaker_age.pipeline.experiment import Experiment
-from speaker_age.pipeline.extractor import MATRIX_FILE
 from speaker_age.pipeline.outputs import produce
 from speaker_age.pipeline.trained import describe_training, load_parameters
 from speaker_age.pipeline.training import load_system
-from speaker_age.pipeline.ubm import UBM_FILE, front_end_of
 from speaker_age.prediction import folder as model_folder
-from speaker_age.prediction.folder import ENCODER_FOLDER, FORMAT_VERSION, PARAMETERS_FILE, Calibration, Card
-from speaker_age.settings import Settings
+from speaker_age.prediction.folder import ENCODER_FOLDER, FORMAT_VERSION, Calibration, Card
 from speaker_age.vectors.pooled import mean_and_deviation
 
 NOVELTY_UTTERANCES = 5000
@@ -36,6 +33,9 @@ def export_model(exp: Experiment, name: str) -> None:
         system, training = load_system(exp, name), describe_training(exp)
         if exp.memory.extractor and model_folder.read_card(Path(exp.memory.extractor)).training_data.synthetic:
             training = replace(training, synthetic=True)
+        settings = {group: own for group, own in asdict(exp.settings).items() if group not in PRIVATE_GROUPS}
+        if (encoder := Path(exp.settings.encoder.encoder)).is_absolute():
+            settings["encoder"]["encoder"] = encoder.name
         card = Card(
             format_version=FORMAT_VERSION,
             written_by=f"speaker-age {__version__}",
@@ -44,7 +44,7 @@ def export_model(exp: Experiment, name: str) -> None:
             training_data=training,
             held_out=store.load(Calibration, calibration / CALIBRATION_FILE),
             test_sets=_test_figures(report, name) if scored else {},
-            settings={group: own for group, own in asdict(exp.settings).items() if group not in PRIVATE_GROUPS},
+            settings=settings,
         )
         model_folder.write_model(card, replace(load_parameters(exp, system), novelty=_novelty(exp)), partial)
         if "encoder" in system.design.kinds:
@@ -55,26 +55,6 @@ def export_model(exp: Experiment, name: str) -> None:
         return f"{name}, {sum(path.stat().st_size for path in partial.rglob('*')) / 1e6:.0f} MB"
 
     produce(exp.folder / "model", build, exp.settings, ["scoring"], [calibration, *[report] * scored], extra=name)
-
-
-def import_ubm(model: Path, feats: Path, out: Path, settings: Settings) -> bool:
-    """Whether the model has a UBM. If so, `out` now holds it."""
-    ubm = model_folder.read_parameters(model).ubm
-    return ubm is not None and _import(ubm, UBM_FILE, model, out, settings, front_end_of(feats))
-
-
-def import_matrix(model: Path, out: Path, settings: Settings) -> bool:
-    matrix = model_folder.read_parameters(model).matrix
-    return matrix is not None and _import(matrix, MATRIX_FILE, model, out, settings, MATRIX_FILE)
-
-
-def _import(value: Any, file: str, model: Path, out: Path, settings: Settings, extra: Any) -> bool:
-    def build(partial: Path) -> str:
-        store.save(value, partial / file)
-        return f"taken from {model}"
-
-    produce(out, build, settings, ["normalisation"], [model / PARAMETERS_FILE], extra)
-    return True
 
 
 def _test_figures(report: Path, name: str) -> dict[str, Any]:

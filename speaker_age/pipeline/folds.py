@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from speaker_age.corpora.splits import speaker_folds
+from speaker_age.errors import UserError
 from speaker_age.files.datadir import Utterance, write_data_dir
 from speaker_age.pipeline.archives import read_table
 from speaker_age.pipeline.experiment import Experiment
@@ -64,6 +65,7 @@ def _splits(exp: Experiment, family: str) -> list[Path]:
 
 
 def _run_folds(exp: Experiment, family: str, stop_stage: int, systems: list[str]) -> None:
+    _check_no_copies(exp)
     # The parent has judged the share of unusable audio already; a fold may hold all of it by chance.
     values = {"systems": systems, "max_skipped": 1}
     subs = [
@@ -71,6 +73,17 @@ def _run_folds(exp: Experiment, family: str, stop_stage: int, systems: list[str]
         for split in _splits(exp, family)
     ]
     run_all(subs, exp, str(exp.folder / family))
+
+
+def _check_no_copies(exp: Experiment) -> None:
+    """One recording under two speakers' names could land on both sides of a fold."""
+    checksums, first = read_table(exp.folder / "feats/train/utt2checksum"), dict[str, Utterance]()
+    for one in exp.utterances("train") if exp.needs_feats else ():
+        if one.id in checksums and (other := first.setdefault(checksums[one.id], one)).speaker != one.speaker:
+            raise UserError(
+                f"{exp.memory.sources['train']}: {other.id} and {one.id} are the same audio under two speakers, "
+                "which would flatter the error. Remove one, and run from stage 0."
+            )
 
 
 def _write_split(utterances: list[Utterance], fold: list[Utterance], clips: list[Utterance], folder: Path) -> None:

@@ -1,8 +1,10 @@
 """Outputs computed from each utterance's audio: the frame features, and vectors such as the voice features."""
 
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +40,8 @@ def compute_from_audio(kind: str, data: Path, out: Path, settings: Settings) -> 
     else:
         name, groups = "vectors", ["audio", "crop", *KINDS[kind].groups] + ["features"] * bool(settings.crop.max_frames)
 
+    run = settings.run if kind == "encoder" else replace(settings.run, device="cpu")
+
     def build(partial: Path) -> str:
         index = _borrow(out, partial, name, stamps, chosen_groups(settings, groups))
         done = index.places.keys() | index.tables.get(SKIPPED, {}).keys()
@@ -47,7 +51,7 @@ def compute_from_audio(kind: str, data: Path, out: Path, settings: Settings) -> 
                 recordings.setdefault(utterance.audio, []).append(utterance)
         if recordings:
             with progress_bar(str(out), len(recordings), "recordings") as bar:
-                index += Jobs(settings.run, partial, bar, fork=True).sum(
+                index += Jobs(run, partial, bar, fork=True).sum(
                     _compute, len(recordings), RECORDINGS_PER_BLOCK,
                     kind=kind, recordings=list(recordings.values()), context=Context(settings, rate), folder=partial,
                 )  # fmt: skip
@@ -58,7 +62,22 @@ def compute_from_audio(kind: str, data: Path, out: Path, settings: Settings) -> 
 
     # Labels are no input here, so correcting an age recomputes nothing before the back ends.
     inputs = [data / file for file in (STAMPS_FILE, RATE_FILE) if (data / file).exists()]
-    produce(out, build, settings, groups, inputs, extra={"kind": kind, "rate": rate, "audio": digest(stamps)})
+    extra = {"kind": kind, "rate": rate, "audio": digest(stamps), "attempt": _attempt(out, utterances, rate, settings)}
+    if kind == "encoder":  # a local folder may get other weights under the same name
+        inputs += sorted(Path(settings.encoder.encoder).glob("*.safetensors"))
+    produce(out, build, settings, groups, inputs, extra)
+
+
+def _attempt(out: Path, utterances: list[Utterance], rate: int, settings: Settings) -> int:
+    """Counts up once audio that could not be opened can be, as after a change of permissions, which no stamp shows."""
+    record = read_record(out)
+    failed = {key for key, why in read_table(out / SKIPPED).items() if re.search("cannot be opened|failed with", why)}
+    again = read_utterances(
+        [u for u in utterances if u.id in failed], rate, settings.audio.channel, settings.run.allow_pipes
+    )
+    return (
+        record.extra["attempt"] + any(not isinstance(samples, UnusableAudio) for _, samples in again) if record else 0
+    )
 
 
 def _compute(kind: str, recordings: list[list[Utterance]], context: Context, folder: Path) -> Callable[[Shard], Index]:

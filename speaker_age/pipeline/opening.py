@@ -5,17 +5,18 @@ import json
 import shlex
 import sys
 import time
+from collections import Counter
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
-from speaker_age.backends.systems import labelled_for
+from speaker_age.backends.systems import labelled_for, own_archives
 from speaker_age.corpora.classes import parse_classes
 from speaker_age.dsp.cepstra import FEATURE_TYPES
 from speaker_age.errors import UserError
 from speaker_age.files.conf import spelled
 from speaker_age.files.datadir import Utterance, read_data_dir
-from speaker_age.files.records import read_record, why_stale
+from speaker_age.files.records import require_current, stale
 from speaker_age.files.whole import write_text
 from speaker_age.pipeline.data import check_separate, copy_data, source_digest
 from speaker_age.pipeline.experiment import SETTINGS_FILE, Experiment
@@ -41,6 +42,9 @@ def check_settings(exp: Experiment, with_grid: bool = False) -> None:
         if name not in FEATURE_TYPES:
             raise UserError(f"unknown feature type {name}. Use one of {', '.join(FEATURE_TYPES)}.")
     parse_classes(settings.classes.classes)
+    for kind, paths in own_archives(settings).items():
+        if kind in exp.kinds and (missing := [path for path in paths if not path.is_file()]):
+            raise UserError(f"--archives: {missing[0]} does not exist. Check the path.")
     if "encoder" in exp.kinds and not (find_spec("torch") and find_spec("transformers")):
         raise UserError("a pretrained encoder needs torch and transformers. Install them: utils/install.sh encoder")
     if settings.run.device != "cpu" and not find_spec("torch"):
@@ -60,14 +64,14 @@ def check_earlier_stages(exp: Experiment, stage: int) -> None:
     for made_in, folder in exp.outputs():
         if made_in >= stage:
             break
-        record = read_record(folder)
-        reason = why_stale(folder, record, exp.settings) if record else "is missing or incomplete"
-        if record and made_in == 0 and not reason:
+        record = require_current(folder, exp.settings, made_in)
+        if made_in == 0:
             source = Path(exp.memory.sources[folder.name])
             if source.exists() and source_digest(_read_source(exp, folder.name)) != record.extra:
-                reason = f"no longer matches {source} or its audio"
-        if reason:
-            raise UserError(f"{folder} {reason}. Stage {made_in} makes it: run with --stage {made_in}.")
+                raise stale(folder, f"no longer matches {source} or its audio", 0)
+        # After a change of --max-frames, the statistics that T was made from are no longer among those checked here.
+        if made_in == 4 and not exp.memory.extractor and Path(next(iter(record.inputs))).name != exp.extractor_stats:
+            raise stale(folder, "was made under another --max-frames", 4)
     if stage > 0:
         check_resources(exp)
 
@@ -115,8 +119,8 @@ def take_in_data(exp: Experiment) -> None:
             failures.append(str(error))
     if failures:
         raise UserError("\n".join(failures))
-    if not exp.memory.parent:  # a sub-experiment's data has been through this
-        _check_labels(exp, sets["train"])
+    if not exp.memory.parent:  # a sub-experiment's data is its parent's, split by speaker
+        _check_labels(exp, sets)
         for name in exp.test_sets:
             check_separate(sets["train"], sets[name], Path(exp.memory.sources[name]))
     data = exp.folder / "data"
@@ -130,8 +134,13 @@ def _read_source(exp: Experiment, name: str) -> list[Utterance]:
     return read_data_dir(Path(source), allow_pipes=source in exp.memory.piped)
 
 
-def _check_labels(exp: Experiment, train: list[Utterance]) -> None:
-    source = exp.memory.sources["train"]
+def _check_labels(exp: Experiment, sets: dict[str, list[Utterance]]) -> None:
+    source, train = exp.memory.sources["train"], sets["train"]
+    genders = Counter({utterance.speaker: utterance.gender for utterance in train}.values())
+    if exp.settings.gender.by_gender and sum(count >= 2 for count in genders.values()) < 2:
+        raise UserError(f"--by-gender=true needs two speakers of each gender in {source}. Add spk2gender, or unset it.")
+    if exp.settings.systems.folds > genders.total():
+        raise UserError(f"{source} has {genders.total()} speakers. Lower --folds to that or less.")
     for name, design in exp.designs.items():
         usable = labelled_for(design, train, exp.settings)
         if not usable and design.backend.classifier:
@@ -143,3 +152,12 @@ def _check_labels(exp: Experiment, train: list[Utterance]) -> None:
                 f"{source} has one speaker, and {name} cannot learn age from one voice. "
                 "Check utt2spk, or add speakers; --systems constant needs only one."
             )
+        for test in exp.test_sets if design.backend.classifier else ():
+            known, found = (
+                {u.label for u in each} for each in (usable, labelled_for(design, sets[test], exp.settings))
+            )
+            if found and not found & known:
+                raise UserError(
+                    f"{exp.memory.sources[test]} has other classes than {source}, such as {min(map(str, found))}. "
+                    "Give both a utt2class with the same names, or edit --classes."
+                )

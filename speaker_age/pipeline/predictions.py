@@ -1,15 +1,16 @@
 """Stage 7, first half: a system's predictions for each test set, in scores/<system>/."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from speaker_age.backends.systems import System
+from speaker_age.backends.systems import UNKNOWN_GENDER, System
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.files import store
 from speaker_age.files.archive import Archive
-from speaker_age.files.audio import stream_utterance
+from speaker_age.files.audio import read_utterances
 from speaker_age.files.datadir import Utterance
 from speaker_age.files.records import read_record, why_stale
 from speaker_age.hints import Array
@@ -27,6 +28,7 @@ from speaker_age.pipeline.training import (
 )
 from speaker_age.prediction.estimator import Estimator, too_narrow, whole_up_to
 from speaker_age.prediction.folder import Calibration
+from speaker_age.threads import parallel
 from speaker_age.vectors import KINDS
 
 PREDICTIONS, INTERVALS, BY_TRUE_GENDER = "utt2pred", "utt2interval", "utt2pred_true_gender"
@@ -98,8 +100,10 @@ def _predict(
             for key, age in zip(keys, system.predict(block.vectors, [u.gender for u in block.utterances]), strict=True):
                 index.note(BY_TRUE_GENDER, key, f"{age:.4f}")
     seconds = dict(zip([u.id for u in usable], seconds_of_speech(exp, test_set, usable), strict=True))
-    for key, answer, speech in _long_utterances(exp, system, test_set, usable):
-        answers[key], seconds[key] = answer, speech
+    for utterance, answer, routed, speech in _long_utterances(exp, system, test_set, usable):
+        answers[utterance.id], seconds[utterance.id] = answer, speech
+        if system.router:
+            index.note(BY_TRUE_GENDER, utterance.id, f"{routed:.4f}")
 
     for key, answer in answers.items():
         index.note(PREDICTIONS, key, system.classes[answer.argmax()] if system.classes else f"{answer:.4f}")
@@ -130,22 +134,31 @@ def _unusable(exp: Experiment, system: System, test_set: str) -> dict[str, str]:
 
 def _long_utterances(
     exp: Experiment, system: System, test_set: str, utterances: list[Utterance]
-) -> Iterator[tuple[str, Array, float]]:
-    """Those far longer than the training utterances, read in windows exactly as an exported model reads them."""
+) -> list[tuple[Utterance, Array, Array, float]]:
+    """Those far longer than the training utterances, read in windows exactly as an exported model reads them.
+
+    Each comes with its answer, its answer when routed by true gender, and its seconds of speech.
+    """
     if not system.design.kinds or not set(system.design.kinds) <= KINDS.keys():
-        return
+        return []
     durations, training = read_table(exp.folder / "feats" / test_set / "utt2dur"), describe_training(exp)
-    long = [utterance for utterance in utterances if float(durations[utterance.id]) > whole_up_to(training)]
-    if not long:
-        return
-    estimator = Estimator(exp.settings, exp.rate, load_parameters(exp, system), training)
-    for utterance in long:
-        try:
-            blocks = stream_utterance(utterance, exp.rate, exp.settings.audio.channel, exp.settings.run.allow_pipes)
-            windows = estimator.analyse(blocks)
-        except UnusableAudio:
-            continue  # no single window will do; the prediction from the whole utterance stands
-        yield utterance.id, estimator.answers([windows])[0], sum(window.seconds for window in windows)
+    recordings: dict[str, list[Utterance]] = {}
+    for utterance in utterances:
+        if float(durations[utterance.id]) > whole_up_to(training):
+            recordings.setdefault(utterance.audio, []).append(utterance)
+    if not recordings:
+        return []
+    estimator, settings = Estimator(exp.settings, exp.rate, load_parameters(exp, system), training), exp.settings
+
+    def answer(segments: list[Utterance]) -> Iterator[tuple[Utterance, Array, Array, float]]:
+        for one, samples in read_utterances(segments, exp.rate, settings.audio.channel, settings.run.allow_pipes):
+            with suppress(UnusableAudio):  # if no single window will do, the answer for the whole utterance stands
+                windows = estimator.analyse([] if isinstance(samples, UnusableAudio) else [samples])
+                [plain] = estimator.answers([windows])
+                [routed] = estimator.answers([windows], one.gender or UNKNOWN_GENDER) if system.router else [plain]
+                yield one, plain, routed, sum(window.seconds for window in windows)
+
+    return [row for rows in parallel(lambda own: list(answer(own)), list(recordings.values())) for row in rows]
 
 
 def _write(answers: dict[str, Array], system: System, index: Index, folder: Path, final: Path) -> None:

@@ -11,7 +11,7 @@ from speaker_age.errors import UserError
 from speaker_age.files import conf
 from speaker_age.pipeline.arguments import read_settings
 from speaker_age.pipeline.experiment import SETTINGS_FILE, WHOLE_STATS, Experiment, Memory, read_memory
-from speaker_age.prediction.folder import read_card
+from speaker_age.prediction.folder import ENCODER_FOLDER, read_card
 from speaker_age.program import Parser
 from speaker_age.settings import Settings
 
@@ -20,6 +20,7 @@ DEMO_CORPUS = "demo_corpus"
 # Files that an experiment replaces without a look. In a folder that is not one yet, they are somebody else's.
 LOOSE_FILES = ("results.json", "RESULTS.md", "report.html", SETTINGS_FILE)
 FRONT_END_GROUPS = ("features", "normalisation", "ubm", "alignment", "extractor")
+SYSTEM_GROUPS = ("fusion", "encoder", "supervector", "voice")
 
 
 def add_arguments(parser: Parser) -> None:
@@ -44,7 +45,7 @@ def requested_experiment(args: Namespace, values: conf.Values) -> Experiment:
         raise UserError(f"{folder / taken[0]} was not written by this recipe. Move it, or choose another --exp.")
     # A first call that failed in stage 0, over a mistyped path say, binds nobody.
     trained = before is not None and (folder / "data/train").exists()
-    memory = _with_data(before if before and trained else Memory(), folder, args)
+    memory = _with_data(before if before and trained else Memory(), folder, args, bool(values.get("folds")))
     named = [str(path.resolve()) for path in (args.train, *args.test) if path] or list(memory.sources.values())
     piped = set(memory.piped) - set(named) if "allow_pipes" in run else set(memory.piped)
     memory = replace(
@@ -71,8 +72,8 @@ def _default_folder(args: Namespace) -> Path:
     return Path("exp" if args.train or (Path("exp/data/train").exists() and read_memory(Path("exp"))) else "exp_demo")
 
 
-def _with_data(memory: Memory, folder: Path, args: Namespace) -> Memory:
-    """With --train the command line names all the data; --test alone adds to what is remembered."""
+def _with_data(memory: Memory, folder: Path, args: Namespace, folds: bool) -> Memory:
+    """--train with --test or --folds names all the data; --test alone adds to what is remembered."""
     train = str(args.train.resolve()) if args.train else memory.sources.get("train")
     extractor = str(args.extractor.resolve()) if args.extractor else memory.extractor
     if memory.sources and (train, extractor) != (memory.sources["train"], memory.extractor):
@@ -85,7 +86,10 @@ def _with_data(memory: Memory, folder: Path, args: Namespace) -> Memory:
         return Memory({name: str(corpus / name) for name in ("train", "test")}, demo=True)
 
     tests = [str(path.resolve()) for path in args.test]
-    replaced = bool(args.train and tests)
+    # Past stage 0, the outputs of an earlier test set would pass for those of a mistyped one.
+    if mistyped := [path for path in args.test if not (path / "wav.scp").exists() and memory.sources]:
+        raise UserError(f"--test {mistyped[0]} is not a data directory: it has no wav.scp. Check the path.")
+    replaced = bool(args.train and (tests or folds))
     sources = {"train": train} | {
         name: source
         for name, source in memory.sources.items()
@@ -115,7 +119,10 @@ def _extractor_values(model: Path, chosen: conf.Values) -> conf.Values:
     fixed["sample_rate"] = card.sample_rate
     if clash := next((name for name in fixed if chosen.get(name, fixed[name]) != fixed[name]), None):
         raise UserError(f"--extractor {model} was made with {conf.spelled(clash, fixed[clash])}. Leave that as it is.")
-    return fixed | {"systems": (card.system,)}
+    system = {name: value for group in SYSTEM_GROUPS for name, value in card.settings[group].items()}
+    if (model / ENCODER_FOLDER).is_dir():
+        system["encoder"] = str(model / ENCODER_FOLDER)
+    return fixed | system | {"systems": (card.system,)}
 
 
 def _sub_experiment(folder: Path, args: Namespace, values: conf.Values) -> Experiment:

@@ -12,6 +12,7 @@ from speaker_age.pipeline.shards import local_threads
 
 FLOAT = 4
 SPEECH_SHARE = 0.7
+ENCODER_WIDTH = 768  # of the default encoder, and of most others
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -54,21 +55,31 @@ def memory_estimates(exp: Experiment, training_utterances: int) -> dict[str, flo
         estimates["--num-gaussians, --ivector-dim or --nj"] = FLOAT * (model + threads * (2 * model + block))
     support = min(settings.lssvr.max_exact, training_utterances)
     matrices = 9 if training_utterances > support else 4
-    estimates["--max-exact"] = matrices * 8 * support**2
-    if "supervector" in exp.kinds:
-        remedy = "--num-gaussians, or take supervector out of --fusion-vectors"
-        estimates[remedy] = 3 * training_utterances * gaussians * dims * FLOAT
+    estimates["--max-exact"] = kernels = matrices * 8 * support**2
+    if width := _long_vectors(exp):  # held once as they are, and once scaled
+        remedy = "--num-gaussians or --encoder-layers, or leave the fusion out with --systems ivector_lssvr"
+        estimates[remedy] = kernels + 2 * training_utterances * width * FLOAT
     return estimates
 
 
 def disk_estimate(exp: Experiment, counts: dict[str, int]) -> float:
     settings, utterances = exp.settings, sum(counts.values())
     dims = 3 * settings.features.num_ceps
-    each = settings.ubm.num_gaussians * (dims + 1) * (exp.needs_stats + ("supervector" in exp.kinds))
+    each = settings.ubm.num_gaussians * (dims + 1) * exp.needs_stats + _long_vectors(exp)
     # Each held-out fold has statistics of its own; large corpora need fewer folds than are set.
     held_out = min(settings.held_out.held_out_folds * counts["train"], max(counts["train"], 40_000))
     repeated = (counts["train"] + held_out) * settings.systems.folds + held_out
     return FLOAT * (_frames(exp, utterances) * dims * exp.needs_feats + (utterances + repeated) * each)
+
+
+def _long_vectors(exp: Experiment) -> int:
+    """The numbers in an utterance's supervector and encoder vector. Other kinds are small beside these."""
+    settings = exp.settings
+    sizes = {
+        "supervector": settings.ubm.num_gaussians * 3 * settings.features.num_ceps,
+        "encoder": len(settings.encoder.encoder_layers) * 2 * ENCODER_WIDTH,
+    }
+    return sum(sizes.get(kind, 0) for kind in exp.kinds)
 
 
 def _frames(exp: Experiment, utterances: int) -> float:

@@ -1,14 +1,18 @@
 """Folds and grid cells: further calls of run.sh, which borrow from their parent whatever is unchanged."""
 
+import fcntl
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from speaker_age.errors import UserError
 from speaker_age.files import conf
 from speaker_age.pipeline.experiment import Experiment
+from speaker_age.pipeline.opening import LOCK_DESCRIPTOR
 from speaker_age.pipeline.resources import memory_estimates, memory_limit
 from speaker_age.pipeline.shards import local_threads, progress_bar
 from speaker_age.threads import THREAD_VARIABLES, in_threads
@@ -28,6 +32,7 @@ def run_all(subs: list[SubExperiment], exp: Experiment, label: str) -> None:
     cores = local_threads(exp.settings.run)
     hungriest = max(memory_estimates(exp, len(exp.utterances("train"))).values())
     at_once = max(1, min(cores, len(subs), int(memory_limit() / 4 / hungriest)))
+    _pass_on_lock()
     with progress_bar(label, len(subs), "runs") as bar:
 
         def run(sub: SubExperiment) -> None:
@@ -36,6 +41,13 @@ def run_all(subs: list[SubExperiment], exp: Experiment, label: str) -> None:
 
         in_threads(run, subs, at_once)
     print(f"{label}: {len(subs)} runs done", file=sys.stderr)
+
+
+@cache
+def _pass_on_lock() -> None:
+    """A child's run.sh reuses the lock's descriptor. With a copy, our lock lasts while any child does."""
+    with suppress(OSError):  # a step that was called by hand holds no lock
+        fcntl.fcntl(LOCK_DESCRIPTOR, fcntl.F_DUPFD, LOCK_DESCRIPTOR + 1)
 
 
 def _run(sub: SubExperiment, exp: Experiment, cores: int) -> None:
@@ -47,7 +59,6 @@ def _run(sub: SubExperiment, exp: Experiment, cores: int) -> None:
     sub.folder.mkdir(parents=True, exist_ok=True)
     log, environment = sub.folder / "run.log", os.environ | dict.fromkeys(THREAD_VARIABLES, str(cores))
     with log.open("wb") as stream:
-        # Descriptors stay open so that the parent's lock outlives a parent that is killed alone.
         status = subprocess.call(command, stdout=stream, stderr=stream, env=environment, close_fds=False)
     if status:
         text = log.read_text(errors="replace")

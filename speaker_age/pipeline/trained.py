@@ -25,7 +25,7 @@ def describe_training(exp: Experiment) -> TrainingData:
         hours=float(seconds.sum() / 3600),
         youngest=min(ages, default=None),
         oldest=max(ages, default=None),
-        bandwidth=float(np.percentile(np.array(list(bandwidths.values()), float), 25)),
+        bandwidth=float(np.percentile(np.array(list(bandwidths.values()), float), 10)),
         median_seconds=float(np.median(seconds)),
         longest_seconds=float(seconds.max()),
         synthetic=exp.synthetic,

@@ -105,10 +105,11 @@ def _draw_sample(feats: Path, path: Path, settings: Settings) -> tuple[int, Gmm]
     starts = np.cumsum([0] + [int(lengths[key]) for key in archive.keys])
     count, gaussians = min(settings.ubm.ubm_frames, int(starts[-1])), settings.ubm.num_gaussians
     if count < MIN_FRAMES_PER_GAUSSIAN * gaussians:
+        # The number that is named leaves room for folds, and folds of folds, which have fewer frames.
         remedy = "add data" if count == starts[-1] else "raise --ubm-frames"
         raise UserError(
             f"{count} frames of speech are too few for --num-gaussians={gaussians}. "
-            f"Lower it to {max(count // MIN_FRAMES_PER_GAUSSIAN, 1)} or less, or {remedy}."
+            f"Lower it to {max(count // MIN_FRAMES_PER_GAUSSIAN // 3, 1)} or less, or {remedy}."
         )
     rng = np.random.default_rng(settings.random.seed)
     # Drawing each utterance's quota first avoids a list of all frames, which would grow with the corpus.

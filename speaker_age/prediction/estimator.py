@@ -18,6 +18,7 @@ from speaker_age.vectors.kind import Context
 from speaker_age.vectors.pooled import mean_and_deviation
 
 MUCH_NARROWER = 0.55  # of the training bandwidth: a telephone's 4 kHz against 8, but not a dull microphone's 5
+WINDOWS_PER_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -88,12 +89,17 @@ class Estimator:
             raise UnusableAudio(max(reasons, key=reasons.count))
         return windows
 
-    def answers(self, clips: list[list[Window]]) -> Array:
+    def answers(self, clips: list[list[Window]], gender: str | None = None) -> Array:
         """Each clip's mean over its windows, by seconds of speech. -> ages (clips,) or (clips, classes)."""
         windows = [window for clip in clips for window in clip]
-        answers = self.system.predict({kind: np.stack([w.vectors[kind] for w in windows]) for kind in self.makers})
+        blocks = (windows[start : start + WINDOWS_PER_BLOCK] for start in range(0, len(windows), WINDOWS_PER_BLOCK))
+        answers = np.concatenate([self._predict(block, gender) for block in blocks])
         parts = np.split(answers, np.cumsum([len(clip) for clip in clips])[:-1])
         return np.array([np.average(p, 0, [w.seconds for w in clip]) for p, clip in zip(parts, clips, strict=True)])
+
+    def _predict(self, windows: list[Window], gender: str | None) -> Array:
+        vectors = {kind: np.stack([window.vectors[kind] for window in windows]) for kind in self.makers}
+        return self.system.predict(vectors, [gender] * len(windows) if gender else None)
 
     def _window(self, samples: Array) -> Window:
         features = speech_features(samples, self.rate, self.settings.features)

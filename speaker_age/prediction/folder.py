@@ -41,7 +41,7 @@ class TrainingData:
     hours: float
     youngest: float | None  # None where there are classes but no ages
     oldest: float | None
-    bandwidth: float  # in Hz; three utterances in four have at least this
+    bandwidth: float  # in Hz; nine utterances in ten have at least this
     median_seconds: float
     longest_seconds: float
     synthetic: bool

@@ -7,6 +7,7 @@ from pathlib import Path
 from speaker_age.errors import UserError
 from speaker_age.files.audio import AUDIO_SUFFIXES
 from speaker_age.files.datadir import Utterance, read_data_dir
+from speaker_age.files.keyed import is_command
 
 
 def utterances_of(path: Path, allow_pipes: bool) -> list[Utterance]:
@@ -21,6 +22,6 @@ def utterances_of(path: Path, allow_pipes: bool) -> list[Utterance]:
         files = sorted(file for file in found if file.suffix.lower() in AUDIO_SUFFIXES)
         if not files:
             raise UserError(f"{path} holds no audio file and no wav.scp")
-    if str(path).endswith("|"):
+    if is_command(str(path)):
         raise UserError("a file's name may not end in |, which marks a command. Rename it")
     return [Utterance(str(file), str(file), str(file.absolute()), str(file.parent)) for file in files]

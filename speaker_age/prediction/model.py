@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +17,15 @@ from speaker_age.prediction.estimator import Estimator, Window, too_narrow
 from speaker_age.prediction.folder import read_card, read_parameters, settings_of
 from speaker_age.prediction.inputs import utterances_of
 from speaker_age.settings import RunSettings
-from speaker_age.threads import parallel
+from speaker_age.threads import available_cores, parallel
 
 Audio = str | os.PathLike[str] | Array
 Analysis = list[Window] | UserError
+# A recording's utterances, with its samples if it is an array, or the reason why it cannot be listed.
+Recording = tuple[list[Utterance], Array | UserError | None]
 
 RECORDINGS_PER_BATCH = 64  # the back end's support vectors are read once for each batch
+BYTES_PER_BATCH = 20_000_000  # of audio files, since long recordings make many windows
 
 
 @dataclass(frozen=True)
@@ -107,8 +110,7 @@ class Model:
             )
 
     def _answers(self, inputs: Sequence[Audio], reading: Reading) -> Iterator[tuple[Utterance, Answer | UserError]]:
-        recordings = _recordings(inputs, reading)
-        while batch := list(islice(recordings, RECORDINGS_PER_BATCH)):
+        for batch in _batches(_recordings(inputs, reading)):
             parts = parallel(lambda item: self._analyse(item[0], item[1], reading), batch)
             analyses = [pair for part in parts for pair in part]
             clips = [analysis for _, analysis in analyses if isinstance(analysis, list)]
@@ -173,10 +175,19 @@ class Model:
         return replace(known, age=age, low=float(low), high=float(high), age_group=group)
 
 
-def _recordings(
-    inputs: Sequence[Audio], reading: Reading
-) -> Iterator[tuple[list[Utterance], Array | UserError | None]]:
-    """Each recording's utterances, with its samples if it is an array, or the reason why it cannot be listed."""
+def _batches(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
+    batch, size = list[Recording](), 0
+    for recording in recordings:
+        batch.append(recording)
+        with suppress(OSError, ValueError):  # an array, a command, or a file that the reader will report
+            size += Path(recording[0][0].audio).stat().st_size
+        if len(batch) == RECORDINGS_PER_BATCH or (size > BYTES_PER_BATCH and len(batch) >= available_cores()):
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _recordings(inputs: Sequence[Audio], reading: Reading) -> Iterator[Recording]:
     for number, item in enumerate(inputs):
         if not isinstance(item, str | os.PathLike):
             if not reading.sample_rate:

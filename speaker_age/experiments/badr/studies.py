@@ -18,7 +18,7 @@ from speaker_age.errors import UserError
 from speaker_age.experiments.badr.protocols import PROTOCOLS, Trial, run_trial
 from speaker_age.files import store
 from speaker_age.files.datadir import Utterance
-from speaker_age.files.records import read_record, why_stale
+from speaker_age.files.records import require_current, stale
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.outputs import produce
 from speaker_age.pipeline.shards import progress_bar
@@ -126,14 +126,8 @@ def read_study(exp: Experiment, name: str) -> list[Outcome]:
     require_current(folder, exp.settings, stage)
     outcomes = store.rebuild(list[Outcome], json.loads((folder / TRIALS_FILE).read_bytes()))
     if [outcome.contender for outcome in outcomes] != _contenders(exp, name):
-        raise UserError(f"{folder} was made for other vectors. Stage {stage} makes it: run with --stage {stage}.")
+        raise stale(folder, "was made for other vectors", stage)
     return outcomes
-
-
-def require_current(folder: Path, settings: Settings, stage: int) -> None:
-    record = read_record(folder)
-    if reason := why_stale(folder, record, settings) if record else "is missing or incomplete":
-        raise UserError(f"{folder} {reason}. Stage {stage} makes it: run with --stage {stage}.")
 
 
 def _contenders(exp: Experiment, name: str) -> list[Contender]:

@@ -28,7 +28,7 @@ GRID = "grid"
 WHOLE = CropSettings()
 LSSVR, RBFNET, POOLED = "ivector_lssvr", "ivector_rbfnet", "pooled_lssvr"
 KINDS = ("ivector", "pooled")
-SHAPED_BY = ("audio", "features", "normalisation", "crop", "ubm", "extractor", "random")
+SHAPED_BY = ("audio", "features", "normalisation", "crop", "ubm", "alignment", "extractor", "random")
 VECTORS_STAGE = 5
 MAX_AT_ONCE = 4  # cells whose statistics lie on the disk together
 

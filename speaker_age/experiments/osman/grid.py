@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from speaker_age.backends.systems import System, design_of, fit_system
-from speaker_age.errors import UserError
 from speaker_age.experiments.osman.cells import LSSVR, Cell, Cells, Output, effective
 from speaker_age.experiments.osman.groups import Group, split_groups
 from speaker_age.files import store
 from speaker_age.files.keyed import write_keyed
-from speaker_age.files.records import digest, read_record, why_stale
+from speaker_age.files.records import digest, require_current
 from speaker_age.hints import Array
 from speaker_age.pipeline.archives import SKIPPED, read_table
 from speaker_age.pipeline.experiment import Experiment
@@ -116,8 +115,6 @@ def _refused_in_scoring(exp: Experiment) -> set[str]:
     """Stage 7 judges the test audio (its bandwidth, copies of training audio), and the grid follows its verdict."""
     refused: set[str] = set()
     for scores in (exp.folder / "scores" / name for name in exp.designs):
-        record = read_record(scores)
-        if reason := why_stale(scores, record, exp.settings) if record else "is missing or incomplete":
-            raise UserError(f"{scores} {reason}. Stage 7 makes it: run with --stage 7 --stop-stage 13.")
+        require_current(scores, exp.settings, 7)
         refused |= read_table(scores_folder(scores, exp.test_sets[0]) / SKIPPED).keys()
     return refused
