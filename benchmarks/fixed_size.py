@@ -1,8 +1,8 @@
 #!/usr/bin/env -S sh -c 'exec "${0%/*}/../utils/python" "$0" "$@"'
 """The fixed-size kernel machine: its error beside the exact one's, or its cost on very many vectors.
 
-fixed_size.py EXP SYSTEM --max-exact 625       both errors, on the vectors of a finished experiment
-fixed_size.py EXP SYSTEM --vectors 200000      time, memory and error on noisy copies of them
+fixed_size.py EXP SYSTEM --vectors 8192      both errors, on a sample of a finished experiment's vectors
+fixed_size.py EXP SYSTEM --vectors 200000    with more than it has, noisy copies of them
 """
 
 import resource
@@ -20,6 +20,8 @@ from speaker_age.pipeline.experiment import SETTINGS_FILE, Experiment
 from speaker_age.pipeline.training import load_examples
 from speaker_age.program import Parser, positive, run
 
+MAX_COMPARED = 12_000
+
 
 def noisy_copies(examples: Examples, count: int) -> Examples:
     """Each copy keeps its speaker, so that cross-validation still holds voices out."""
@@ -33,15 +35,17 @@ def main() -> None:
     parser = Parser(__doc__)
     parser.add_argument("exp", type=Path)
     parser.add_argument("system")
-    parser.add_argument("--vectors", type=positive)
+    parser.add_argument("--vectors", type=positive, required=True)
     args, values = parse_with_settings(parser, ("lssvr",))
     exp = Experiment.at(args.exp, with_values(read_settings(args.exp / SETTINGS_FILE), values))
     design = design_of(args.system, exp.settings)
     train, test = (load_examples(exp, name, design) for name in ("train", "test"))
-    train = noisy_copies(train, args.vectors) if args.vectors else train
+    train = (
+        noisy_copies(train, args.vectors) if args.vectors > len(train.utterances) else train.at_most(args.vectors, 0)
+    )
     constant = np.abs(np.median(train.ages) - test.ages).mean()
     print(f"{len(train.utterances)} vectors; the constant guess has {constant:.3f}")
-    for size in [exp.settings.lssvr.max_exact] + [len(train.utterances)] * (not args.vectors):
+    for size in [exp.settings.lssvr.max_exact] + [args.vectors] * (args.vectors <= MAX_COMPARED):
         began = time.perf_counter()
         system = fit_system(design, train, with_values(exp.settings, {"max_exact": size}))
         seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
