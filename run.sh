@@ -84,6 +84,9 @@ if [[ -n $exported ]] && stage 8 "export $exported"; then
   fi
   step export_model.py "$exp" "$exported"
   echo "Use it with: . ./path.sh; speaker-age predict --model $(printf %q "$exp/model") recording.wav"
+elif stage 8 "export"; then
+  echo "No model was exported: one has to work from audio, and none of these systems does alone."
+  [[ ! -d $exp/model ]] || echo "$exp/model is still that of an earlier run."
 fi
 
 # The experiments of Osman et al. 2023 (docs/osman2023.md), with --stop-stage 13. Their cells are calls of this script.

@@ -34,7 +34,7 @@ def main() -> None:
     exp = request.requested_experiment(args, values)  # another run may have finished meanwhile
     plan = opening.plan(exp, args.stage, last)
     opening.check_earlier_stages(exp, args.stage)
-    opening.remember(exp, set(values))
+    opening.remember(exp, set(values) | ({"conf"} if args.conf else set()))
     print(plan)
 
 

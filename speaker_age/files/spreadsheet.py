@@ -94,7 +94,8 @@ class Spreadsheet:
         if not candidates:
             wanted = ", ".join(titles[0] for titles in names.values())
             raise UserError(
-                f"{self.path} has no header: a line such as '{wanted}', with commas, semicolons or tabs. {advice}"
+                f"{self.path} has no header that is recognised: a line such as '{wanted}', with commas, "
+                f"semicolons or tabs. {advice}"
             )
         _, number, missing = min(candidates)
         wanted = " or ".join(f"'{names[name][0]}'" for name in missing)

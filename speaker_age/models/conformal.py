@@ -31,7 +31,7 @@ class Intervals:
         return np.maximum(predicted + self.below * scale, 0), predicted + self.above * scale
 
 
-def calibrate(predicted: Array, ages: Array, seconds: Array, typical: Array) -> Intervals:
+def calibrate(predicted: Array, ages: Array, seconds: Array, speakers: Array, typical: Array) -> Intervals:
     """From predictions for unseen speakers, all (n,).
 
     Every clip helps to fit the shape. Only the `typical` ones, which are like test utterances, set the level.
@@ -41,7 +41,16 @@ def calibrate(predicted: Array, ages: Array, seconds: Array, typical: Array) -> 
     slopes = np.linalg.lstsq(design - design.mean(axis=0), np.log(np.abs(errors) + 0.5), rcond=None)[0]
     exponents = float(np.clip(slopes[0], *AGE_EXPONENTS)), float(np.clip(slopes[1], *SECONDS_EXPONENTS))
     longest = float(seconds.max())
-    scores = np.sort((errors / Intervals(*exponents, longest, 0, 0).scale(predicted, seconds))[typical])
-    # The finite-sample rank that leaves at most 5% beyond each end.
-    rank = max(int((len(scores) + 1) * round((1 - COVERAGE) / 2, 6)), 1)
-    return Intervals(*exponents, longest, min(float(scores[rank - 1]), 0), max(float(scores[-rank]), 0))
+    scores = (errors / Intervals(*exponents, longest, 0, 0).scale(predicted, seconds))[typical]
+    return Intervals(*exponents, longest, -upper_end(-scores, speakers[typical]), upper_end(scores, speakers[typical]))
+
+
+def upper_end(scores: Array, speakers: Array) -> float:
+    """What an utterance of a new speaker exceeds 5% of the time at most, given 19 speakers or more. (n,), (n,).
+
+    One speaker's errors are alike, so it is speakers that are exchangeable, not utterances: each has the same weight,
+    and so has the new one, who is counted as lying above all.
+    """
+    _, speaker, counts = np.unique(speakers, return_inverse=True, return_counts=True)
+    level = min((1 + COVERAGE) / 2 * (len(counts) + 1) / len(counts), 1)
+    return max(float(np.quantile(scores, level, weights=1 / counts[speaker], method="inverted_cdf")), 0)

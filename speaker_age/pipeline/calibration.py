@@ -39,7 +39,9 @@ def calibrate_system(exp: Experiment, name: str) -> None:
         else:
             measure, errors = "mae", [np.abs(answers - truth.ages) for answers in (predicted, guessed)]
         error, constant = (float(each[whole].mean()) for each in errors)
-        intervals = None if design.backend.classifier else calibrate(predicted, truth.ages, seconds, whole)
+        intervals = (
+            None if design.backend.classifier else calibrate(predicted, truth.ages, seconds, truth.speakers, whole)
+        )
         speakers = int(truth.speakers.max()) + 1
         store.save(Calibration(measure, error, constant, speakers, intervals), partial / CALIBRATION_FILE)
         return f"{measure} {error:.2f} on {speakers} held-out training speakers; the constant guess has {constant:.2f}"

@@ -14,7 +14,7 @@ from speaker_age.files.archive import Archive
 from speaker_age.models.novelty import Novelty, fit_novelty
 from speaker_age.pipeline.calibration import CALIBRATION_FILE
 from speaker_age.pipeline.experiment import Experiment
-from speaker_age.pipeline.outputs import produce
+from speaker_age.pipeline.outputs import log, produce
 from speaker_age.pipeline.trained import describe_training, load_parameters
 from speaker_age.pipeline.training import load_system
 from speaker_age.prediction import folder as model_folder
@@ -46,13 +46,15 @@ def export_model(exp: Experiment, name: str) -> None:
             test_sets=_test_figures(report, name) if scored else {},
             settings=settings,
         )
+        if card.held_out.error >= card.held_out.constant_error:
+            log.warning("On held-out speakers, %s is no better than a constant guess. It needs more speakers.", name)
         model_folder.write_model(card, replace(load_parameters(exp, system), novelty=_novelty(exp)), partial)
         if "encoder" in system.design.kinds:
             from speaker_age.models.encoder import save_encoder
 
             save_encoder(exp.settings.encoder.encoder, exp.settings.encoder.encoder_layers, partial / ENCODER_FOLDER)
         (partial / "log").unlink()  # it names this machine's folders, and a model is made to be passed on
-        return f"{name}, {sum(path.stat().st_size for path in partial.rglob('*')) / 1e6:.0f} MB"
+        return f"{name}, {sum(path.stat().st_size for path in partial.rglob('*')) / 1e6:.1f} MB"
 
     produce(exp.folder / "model", build, exp.settings, ["scoring"], [calibration, *[report] * scored], extra=name)
 

@@ -8,13 +8,17 @@ the UBM and T-matrix are retrained too. `folds/` does the same for --folds, with
 from dataclasses import replace
 from pathlib import Path
 
+import soundfile
+
 from speaker_age.corpora.splits import speaker_folds
-from speaker_age.errors import UserError
+from speaker_age.errors import UnusableAudio, UserError
+from speaker_age.files.audio import read_utterances
 from speaker_age.files.datadir import Utterance, write_data_dir
 from speaker_age.pipeline.archives import read_table
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.outputs import produce
 from speaker_age.pipeline.sub_experiments import SubExperiment, run_all
+from speaker_age.threads import parallel
 
 HELD_OUT, FOLDS = "held_out", "folds"
 # A large corpus stops making folds once this many speakers and utterances have been held out.
@@ -31,7 +35,8 @@ def hold_out(exp: Experiment, systems: list[str]) -> None:
         count = min(exp.settings.held_out.held_out_folds, len({u.speaker for u in utterances}))
         held: list[Utterance] = []
         for number, fold in enumerate(speaker_folds(utterances, count, exp.settings.random.seed), start=1):
-            _write_split(utterances, fold, _short_clips(fold, seconds), partial / str(number))
+            clips = _save_clips(_short_clips(fold, seconds), exp, partial / str(number))
+            _write_split(utterances, fold, clips, partial / str(number))
             held += fold
             if len(held) >= ENOUGH_UTTERANCES and len({u.speaker for u in held}) >= ENOUGH_SPEAKERS:
                 break
@@ -101,3 +106,19 @@ def _short_clips(fold: list[Utterance], seconds: dict[str, str]) -> list[Utteran
         start = round(utterance.start + (float(seconds[utterance.id]) - SHORT_SECONDS) / 2, 2)
         clips.append(replace(utterance, id=utterance.id + SHORT_CLIP_SUFFIX, start=start, end=start + SHORT_SECONDS))
     return clips
+
+
+def _save_clips(clips: list[Utterance], exp: Experiment, folder: Path) -> list[Utterance]:
+    """As files of their own, or every kind of vector would decode their whole recordings again."""
+    (folder / "short_clips").mkdir(parents=True)
+    names = {clip.id: f"short_clips/{number}.wav" for number, clip in enumerate(clips)}
+    channel, allow_pipes = exp.settings.audio.channel, exp.settings.run.allow_pipes
+
+    def save(audio: str) -> None:
+        for clip, samples in read_utterances([c for c in clips if c.audio == audio], exp.rate, channel, allow_pipes):
+            if not isinstance(samples, UnusableAudio):
+                soundfile.write(folder / names[clip.id], samples, exp.rate, "FLOAT")
+
+    parallel(save, sorted({clip.audio for clip in clips}))
+    saved = [clip for clip in clips if (folder / names[clip.id]).exists()]
+    return [replace(c, recording=c.id, audio=names[c.id], start=0, end=None, channel=None) for c in saved]

@@ -79,7 +79,9 @@ def check_earlier_stages(exp: Experiment, stage: int) -> None:
 def remember(exp: Experiment, stated: set[str]) -> None:
     write_text(exp.folder / EXPERIMENT_FILE, json.dumps(asdict(exp.memory), indent=1) + "\n")
     write_text(exp.folder / SETTINGS_FILE, json.dumps(asdict(exp.settings), indent=1) + "\n")
-    if earlier := [spelled(name, pair[0]) for name, pair in exp.memory.overrides.items() if name not in stated]:
+    earlier = [f"--conf={folder}" for folder in exp.memory.confs if "conf" not in stated]
+    earlier += [spelled(name, pair[0]) for name, pair in exp.memory.overrides.items() if name not in stated]
+    if earlier:
         print(f"{exp.folder} remembers: {' '.join(earlier)}", file=sys.stderr)
 
 

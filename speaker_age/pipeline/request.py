@@ -80,8 +80,8 @@ def _with_data(memory: Memory, folder: Path, args: Namespace, folds: bool) -> Me
         origin = memory.sources["train"] + (f" over {memory.extractor}" if memory.extractor else "")
         raise UserError(f"{folder} was trained on {origin}. For other data or another --extractor, add --exp NEW_DIR.")
     if train is None:
-        if args.test or args.extractor or args.recipe_conf:
-            raise UserError(f"{folder} holds no experiment yet. Name the training data with --train DIR, at stage 0.")
+        if args.test or args.extractor or args.recipe_conf or args.stage:
+            raise UserError(f"{folder} holds no experiment. Check --exp, or start at stage 0, with --train DIR.")
         corpus = folder.resolve() / DEMO_CORPUS
         return Memory({name: str(corpus / name) for name in ("train", "test")}, demo=True)
 

@@ -43,7 +43,7 @@ def score(exp: Experiment) -> str:
         sections = [Section("Read this first", [*caveats])] * bool(caveats) + sections + [_method(about)]
         write_report(partial, "Speaker age: results", sections, {"test_sets": results, **about})
         (partial / SUMMARY_FILE).write_text("\n\n".join(summary + caveats), encoding="utf-8")
-        return f"{len(exp.designs)} systems scored on {', '.join(sets)}"
+        return f"{', '.join(exp.designs)} scored on {', '.join(sets)}"
 
     inputs = [exp.folder / "scores" / name for name in exp.designs] + [exp.folder / "data" / s for s in exp.sets]
     produce(out, build, exp.settings, ["scoring", "classes"], inputs, extra=exp.memory.sources)

@@ -16,6 +16,8 @@ def utterances_of(path: Path, allow_pipes: bool) -> list[Utterance]:
         # A missing file should cost one line of the output, not the batch.
         utterances = read_data_dir(path, labelled=False, allow_pipes=allow_pipes, check_audio=False)
         return utterances if (path / "utt2spk").exists() else [replace(u, speaker="") for u in utterances]
+    if path.name == "wav.scp":
+        raise UserError(f"{path} is a list, not audio. Name its folder")
     files = [path]
     if path.is_dir():
         found = (Path(folder, name) for folder, _, names in os.walk(path) for name in names if name[0] != ".")

@@ -190,6 +190,8 @@ def _batches(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
 def _recordings(inputs: Sequence[Audio], reading: Reading) -> Iterator[Recording]:
     for number, item in enumerate(inputs):
         if not isinstance(item, str | os.PathLike):
+            if not np.ndim(item):
+                raise UserError(f"an input must be a path or a NumPy array of samples, not a {type(item).__name__}.")
             if not reading.sample_rate:
                 raise UserError("an array needs its rate: predict(samples, sample_rate=16000).")
             yield [Utterance(f"array{number}", "", "", "arrays")], np.asarray(item)

@@ -14,7 +14,7 @@ from speaker_age.files.cells import as_text
 from speaker_age.files.whole import whole_file, write_text
 
 STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #1c2330; max-width: 72rem; margin: 2rem auto; padding: 0 1rem; }
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c2330; max-width: 84rem; margin: 2rem auto; padding: 0 1rem; }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #d5dae3; }
 p, figcaption { max-width: 52rem; }
 figure { margin: 1.5rem 0; overflow-x: auto; }
