@@ -5,6 +5,8 @@ from datadirs import table
 from recipes import ages, assert_same_ages, data_options, figures, run
 
 import speaker_age
+from speaker_age.files.audio import read_utterances
+from speaker_age.files.datadir import read_data_dir
 
 
 def test_the_defaults_beat_the_constant_and_the_model_repeats_them(real_speech, tmp_path):
@@ -14,8 +16,14 @@ def test_the_defaults_beat_the_constant_and_the_model_repeats_them(real_speech, 
     assert fusion["gain_over_constant"]["low"] > 1
     assert ivectors["gain_over_constant"]["low"] > 0
     assert 0.75 < fusion["coverage"]["value"] < 0.98
-    predictions = speaker_age.load_model(tmp_path / "model").predict(corpus / "test")
+    model = speaker_age.load_model(tmp_path / "model")
+    predictions = model.predict(corpus / "test")
     assert_same_ages({p.id: p.age for p in predictions if p.age}, ages(tmp_path, "fusion"))
+
+    assert np.mean([bool(p.unlike_training) for p in predictions]) < 0.05
+    clips = [samples for _, samples in read_utterances(read_data_dir(corpus / "test")[::20], 16000)]
+    noisy = [samples + np.random.default_rng(0).normal(0, samples.std() / 3, len(samples)) for samples in clips]
+    assert np.mean([bool(p.unlike_training) for p in model.predict(noisy, 16000)]) > 0.6
 
 
 def test_with_ages_shuffled_among_speakers_nothing_is_learnt(real_speech, tmp_path):

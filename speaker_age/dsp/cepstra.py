@@ -32,6 +32,16 @@ def dct_matrix(inputs: int, outputs: int) -> Array:
     return basis.astype(np.float32)
 
 
+def outline(features: Array, bands: int = 8) -> Array:
+    """The mean and log deviation of a few broad bands, which noise and filters move far more than voices do.
+
+    Cepstra with their deltas (frames, dims) -> (2 * bands,).
+    """
+    bands = min(bands, features.shape[1] // 3)
+    levels = features[:, :bands] @ dct_matrix(bands, bands).T
+    return np.concatenate([levels.mean(axis=0), np.log(levels.std(axis=0) + 1e-3)])
+
+
 def filter_bank_cepstra(settings: FeatureSettings, fft_size: int, rate: int) -> Transform:
     """Osman's equations 4 to 7: power spectrum, filters divided by their own energy, logarithm, DCT."""
     bank = filter_bank(settings.feature_type, settings.num_filters, fft_size, rate)

@@ -1,4 +1,4 @@
-"""Whether a clip is unlike the training audio, by the Mahalanobis distance of its pooled features."""
+"""Whether a clip is unlike the training audio, by the Mahalanobis distance of its spectrum's outline."""
 
 from dataclasses import dataclass
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from speaker_age import __version__
 from speaker_age.backends.base import Examples
+from speaker_age.dsp.cepstra import outline
 from speaker_age.files import store
 from speaker_age.files.archive import Archive
 from speaker_age.models.novelty import Novelty, fit_novelty
@@ -19,7 +20,6 @@ from speaker_age.pipeline.trained import describe_training, load_parameters
 from speaker_age.pipeline.training import load_system
 from speaker_age.prediction import folder as model_folder
 from speaker_age.prediction.folder import ENCODER_FOLDER, FORMAT_VERSION, Calibration, Card
-from speaker_age.vectors.pooled import mean_and_deviation
 
 NOVELTY_UTTERANCES = 5000
 PRIVATE_GROUPS = ("run", "own")  # they name this machine's programs and files, and shape no answer
@@ -73,6 +73,6 @@ def _novelty(exp: Experiment) -> Novelty | None:
     archive, seed = Archive.of_output(exp.folder / "feats/train/feats.scp"), exp.settings.random.seed
     usable = [utterance for utterance in exp.utterances("train") if utterance.id in archive.places]
     sample = Examples(usable, {}).at_most(NOVELTY_UTTERANCES, seed)
-    pooled = np.stack([mean_and_deviation(features) for features in archive.read(u.id for u in sample.utterances)])
+    outlines = np.stack([outline(features) for features in archive.read(u.id for u in sample.utterances)])
     folds = sample.tuning_folds(seed)
-    return None if folds is None else fit_novelty(pooled, folds)
+    return None if folds is None else fit_novelty(outlines, folds)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from speaker_age.backends.base import Vectors
+from speaker_age.dsp.cepstra import outline
 from speaker_age.dsp.features import cropped_audio, model_input, speech_features
 from speaker_age.dsp.quality import bandwidth, not_speech
 from speaker_age.errors import UnusableAudio
@@ -15,7 +16,6 @@ from speaker_age.prediction.folder import Parameters, TrainingData
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
 from speaker_age.vectors.kind import Context
-from speaker_age.vectors.pooled import mean_and_deviation
 
 MUCH_NARROWER = 0.55  # of the training bandwidth: a telephone's 4 kHz against 8, but not a dull microphone's 5
 WINDOWS_PER_BLOCK = 256
@@ -28,7 +28,7 @@ class Window:
     vectors: Vectors  # each (size,)
     seconds: float  # of speech
     bandwidth: float
-    pooled: Array  # for the comparison with the training audio
+    outline: Array  # for the comparison with the training audio
 
 
 def speech_seconds(frames: int, settings: Settings) -> float:
@@ -120,4 +120,4 @@ class Estimator:
                     raise
                 vectors[kind] = self.system.design.stand_ins[kind]
         seconds = speech_seconds(len(features), self.settings)
-        return Window(vectors, seconds, bandwidth(samples, self.rate), mean_and_deviation(features))
+        return Window(vectors, seconds, bandwidth(samples, self.rate), outline(features))

@@ -154,7 +154,7 @@ class Model:
     def _answer(self, value: Array, windows: list[Window]) -> Answer:
         seconds, unusual = np.array([window.seconds for window in windows]), np.zeros(len(windows), bool)
         if self._novelty:
-            unusual = self._novelty.distance(np.stack([window.pooled for window in windows])) > self._novelty.limit
+            unusual = self._novelty.distance(np.stack([window.outline for window in windows])) > self._novelty.limit
         return Answer(value, float(seconds.sum()), 1.0 if self._narrow(windows) else unusual @ seconds / seconds.sum())
 
     def _prediction(self, key: str, answer: Answer | UserError) -> Prediction:
