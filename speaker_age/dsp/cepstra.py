@@ -25,6 +25,23 @@ def spectrum(frames: Array) -> Array:
     return rfft(frames).view(frames.dtype)
 
 
+def filtered_power(filters: Array) -> Transform:
+    """From (frames, size) to the power in each of the `filters`, (bins, filters), whose neighbours overlap."""
+    # With each row twice, one product both adds re^2 to im^2 and applies the filters.
+    weights = np.repeat(filters, 2, axis=0).astype(np.float32)
+    # Eight filters at a time, with only the rows that they cover, skip most of the zeros.
+    groups = np.hsplit(weights, range(8, weights.shape[1], 8))
+    spans = [slice(rows[0], rows[-1] + 1) for rows in (np.flatnonzero(group.any(axis=1)) for group in groups)]
+    bands = [(rows, group[rows].copy()) for rows, group in zip(spans, groups, strict=True)]
+
+    def transform(frames: Array) -> Array:
+        parts = spectrum(frames)
+        np.square(parts, out=parts)
+        return np.hstack([parts[:, rows] @ band for rows, band in bands])
+
+    return transform
+
+
 def dct_matrix(inputs: int, outputs: int) -> Array:
     """The first `outputs` terms of the orthonormal DCT-II. -> (inputs, outputs)."""
     basis = np.cos(np.pi / inputs * np.outer(np.arange(inputs) + 0.5, np.arange(outputs))) * np.sqrt(2 / inputs)
@@ -46,23 +63,8 @@ def filter_bank_cepstra(settings: FeatureSettings, fft_size: int, rate: int) -> 
     """Osman's equations 4 to 7: power spectrum, filters divided by their own energy, logarithm, DCT."""
     bank = filter_bank(settings.feature_type, settings.num_filters, fft_size, rate)
     bank = bank / (bank**2).sum(axis=1, keepdims=True) / fft_size
-    # With each row twice, one product both adds re^2 to im^2 and applies the filters.
-    weights = np.repeat(bank.T, 2, axis=0).astype(np.float32)
-    dct, bands = dct_matrix(settings.num_filters, settings.num_ceps), _bands(weights)
-
-    def transform(frames: Array) -> Array:
-        parts = spectrum(frames)
-        np.square(parts, out=parts)
-        return np.log(np.hstack([parts[:, rows] @ band for rows, band in bands]) + POWER_FLOOR) @ dct
-
-    return transform
-
-
-def _bands(weights: Array) -> list[tuple[slice, Array]]:
-    """Eight filters at a time with the rows that they cover, which skips most of a filter bank's zeros."""
-    groups = np.hsplit(weights, range(8, weights.shape[1], 8))
-    spans = [slice(rows[0], rows[-1] + 1) for rows in (np.flatnonzero(group.any(axis=1)) for group in groups)]
-    return [(rows, group[rows].copy()) for rows, group in zip(spans, groups, strict=True)]
+    energies, dct = filtered_power(bank.T), dct_matrix(settings.num_filters, settings.num_ceps)
+    return lambda frames: np.log(energies(frames) + POWER_FLOOR) @ dct
 
 
 def cepstral_smoother(fft_size: int, lifter: int) -> tuple[Array, Array]:

@@ -56,9 +56,9 @@ def memory_estimates(exp: Experiment, training_utterances: int) -> dict[str, flo
     support = min(settings.lssvr.max_exact, training_utterances)
     matrices = 9 if training_utterances > support else 4
     estimates["--max-exact"] = kernels = matrices * 8 * support**2
-    if width := _long_vectors(exp):  # held once as they are, and once scaled
+    if width := _long_vectors(exp):  # held once as they are, and once scaled, with some to spare
         remedy = "--num-gaussians or --encoder-layers, or leave the fusion out with --systems ivector_lssvr"
-        estimates[remedy] = kernels + 2 * training_utterances * width * FLOAT
+        estimates[remedy] = kernels + 2.3 * training_utterances * width * FLOAT
     return estimates
 
 
