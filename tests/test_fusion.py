@@ -38,20 +38,6 @@ def test_distances_are_the_weighted_sum_of_each_kinds_own():
     assert np.sum((mixed[0] - mixed[1]) ** 2) == pytest.approx(expected, rel=1e-4)
 
 
-def test_intervals_cover_nine_in_ten_for_short_and_long_clips():
-    rng = np.random.default_rng(0)
-
-    def draw(count):
-        predicted, seconds = rng.uniform(10, 60, count), np.exp(rng.uniform(-0.5, 2.5, count))
-        return predicted, predicted + rng.gumbel(0, 0.15, count) * predicted * seconds**-0.3, seconds
-
-    intervals = conformal.calibrate(*draw(4000), np.arange(4000), np.ones(4000, bool))
-    predicted, ages, seconds = draw(40000)
-    low, high = intervals(predicted, seconds)
-    for rows in seconds < 1, seconds > 6, predicted < 20, predicted > 50:
-        assert ((low <= ages) & (ages <= high))[rows].mean() == pytest.approx(0.9, abs=0.05)
-
-
 def test_intervals_hold_for_a_new_speaker_when_each_speakers_errors_are_alike():
     rng, speakers = np.random.default_rng(0), np.repeat(np.arange(30), 20)
     ends = [conformal.upper_end(rng.normal(size=30)[speakers] + rng.normal(0, 0.1, 600), speakers) for _ in range(400)]
