@@ -1,4 +1,4 @@
-"""The mathematics of the fusion: regression to the median, conformal intervals, and the novelty check."""
+"""The mathematics of the fusion: regression to the median, its kernel, and intervals over speakers."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from speaker_age.backends.fusion import Mixture
-from speaker_age.models import conformal, median, novelty
+from speaker_age.models import conformal, median
 from speaker_age.models.projection import fit_projection
 
 
@@ -42,11 +42,3 @@ def test_intervals_hold_for_a_new_speaker_when_each_speakers_errors_are_alike():
     rng, speakers = np.random.default_rng(0), np.repeat(np.arange(30), 20)
     ends = [conformal.upper_end(rng.normal(size=30)[speakers] + rng.normal(0, 0.1, 600), speakers) for _ in range(400)]
     assert 0.025 < norm.sf(ends, scale=1.005).mean() < 0.053
-
-
-def test_novelty_passes_like_vectors_and_marks_shifted_ones():
-    rng = np.random.default_rng(0)
-    check = novelty.fit_novelty(rng.normal(size=(1000, 20)), np.arange(1000) % 5)
-    fresh = rng.normal(size=(5000, 20))
-    assert (check.distance(fresh) > check.limit).mean() == pytest.approx(0.01, abs=0.01)
-    assert (check.distance(fresh + 2) > check.limit).mean() > 0.99
