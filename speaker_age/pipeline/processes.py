@@ -2,8 +2,8 @@
 
 import multiprocessing
 import signal
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
@@ -23,8 +23,10 @@ def in_processes(work: Callable[[Shard], T], shards: list[Shard]) -> list[T]:
         for shard in shards:
             reader, writer = context.Pipe(duplex=False)
             readers.append(reader)
-            children.append(context.Process(target=_serve, args=(work, shard, writer, readers), daemon=True))
-            children[-1].start()
+            with _interrupt_held():
+                child = context.Process(target=_serve, args=(work, shard, writer, readers), daemon=True)
+                child.start()
+                children.append(child)
             writer.close()
         while waiting := [reader for reader in readers if reader not in results]:
             ready: Any = wait(waiting)[0]
@@ -44,8 +46,20 @@ def in_processes(work: Callable[[Shard], T], shards: list[Shard]) -> list[T]:
     return [results[reader] for reader in readers]
 
 
+@contextmanager
+def _interrupt_held() -> Iterator[None]:
+    """Ctrl-C waits for the block's end. A child forked within never heeds it: the parent reports it, and ends them."""
+    held: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if held:
+        signal.raise_signal(signal.SIGINT)
+
+
 def _serve(work: Callable[[Shard], Any], shard: Shard, writer: Connection, readers: list[Connection]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it, and ends us
     for reader in readers:
         reader.close()  # so that the pipe breaks, and the work stops, if the parent is killed
     limit_threads(1)
