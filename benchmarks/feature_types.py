@@ -4,11 +4,11 @@
 import time
 from pathlib import Path
 
+from speaker_age.audio.reading import read_utterances
+from speaker_age.data.datadir import read_data_dir
 from speaker_age.dsp.cepstra import FEATURE_TYPES
 from speaker_age.dsp.features import speech_features
 from speaker_age.errors import UnusableAudio
-from speaker_age.files.audio import read_utterances
-from speaker_age.files.datadir import read_data_dir
 from speaker_age.program import Parser, positive, run
 from speaker_age.settings import FeatureSettings
 from speaker_age.threads import one_blas_thread

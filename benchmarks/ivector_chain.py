@@ -12,16 +12,17 @@ from kaldi import Kaldi
 from measure import measure_recipe, require_new
 
 from speaker_age.backends.base import Examples
+from speaker_age.data import archive
+from speaker_age.data.archive import Archive
+from speaker_age.data.datadir import read_data_dir
 from speaker_age.dsp.features import model_input
-from speaker_age.files import archive, conf, store
-from speaker_age.files.archive import Archive
-from speaker_age.files.datadir import read_data_dir
+from speaker_age.files import conf, store
 from speaker_age.hints import Array
 from speaker_age.models.gmm import Aligner, Gmm
 from speaker_age.pipeline.archives import read_table
 from speaker_age.pipeline.arguments import parse_with_settings
 from speaker_age.program import Parser, boolean, positive, run
-from speaker_age.scoring.metrics import mean_of
+from speaker_age.reports.metrics import mean_of
 from speaker_age.settings import Settings
 
 STAGES = {"1": "features", "2": "UBM", "3": "statistics", "4": "T-matrix", "5": "extraction"}

@@ -9,9 +9,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from speaker_age.data.datadir import read_data_dir
+from speaker_age.data.keyed import write_keyed
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import read_data_dir
-from speaker_age.files.keyed import write_keyed
 from speaker_age.settings import Settings
 from speaker_age.threads import THREAD_VARIABLES, available_cores
 

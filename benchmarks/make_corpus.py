@@ -13,10 +13,10 @@ import soundfile
 import soxr
 from scipy.signal import butter, sosfilt
 
+from speaker_age.audio.reading import read_utterances
+from speaker_age.data.datadir import read_data_dir, write_data_dir
 from speaker_age.errors import UnusableAudio
-from speaker_age.files.audio import read_utterances
-from speaker_age.files.datadir import read_data_dir, write_data_dir
-from speaker_age.files.whole import whole_folder
+from speaker_age.files.atomic import whole_folder
 from speaker_age.hints import Array
 from speaker_age.program import Parser, boolean, positive, run
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from scipy.special import softmax
 
+from speaker_age.data.archive import Archive
 from speaker_age.dsp.features import model_input
 from speaker_age.files import store
-from speaker_age.files.archive import Archive
 from speaker_age.hints import Array
 from speaker_age.models.gmm import Gmm
 from speaker_age.pipeline.arguments import read_settings

@@ -13,9 +13,9 @@ import soundfile
 from measure import measure
 
 from speaker_age import load_model
+from speaker_age.audio.reading import read_utterances
+from speaker_age.data.datadir import read_data_dir
 from speaker_age.errors import UnusableAudio
-from speaker_age.files.audio import read_utterances
-from speaker_age.files.datadir import read_data_dir
 from speaker_age.program import Parser, run
 
 RATE = 16000

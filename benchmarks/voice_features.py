@@ -17,11 +17,11 @@ from python_speech_features import ssc
 from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
+from speaker_age.audio.reading import read_utterances
+from speaker_age.data.datadir import read_data_dir
 from speaker_age.dsp.synthesis import speak
 from speaker_age.dsp.voice import voice_features
 from speaker_age.errors import UnusableAudio, UserError
-from speaker_age.files.audio import read_utterances
-from speaker_age.files.datadir import read_data_dir
 from speaker_age.hints import Array
 from speaker_age.program import Parser, positive, run
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from speaker_age.corpora.agender import LAYOUT, read_agender
 from speaker_age.corpora.prepare import save
-from speaker_age.corpora.summary import Notes
+from speaker_age.data.summary import Notes
 from speaker_age.program import Parser, run
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from speaker_age.corpora.common_voice import LAYOUT, read_common_voice
 from speaker_age.corpora.prepare import save
-from speaker_age.corpora.splits import cap_speakers
-from speaker_age.corpora.summary import Notes
+from speaker_age.data.splits import cap_speakers
+from speaker_age.data.summary import Notes
 from speaker_age.program import Parser, positive, run
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from speaker_age.corpora.prepare import save
 from speaker_age.corpora.speechocean762 import LAYOUT, read_speechocean762
-from speaker_age.corpora.summary import Notes
+from speaker_age.data.summary import Notes
 from speaker_age.program import Parser, run
 
 

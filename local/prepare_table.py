@@ -12,8 +12,8 @@ directory. Rows without an age are dropped and counted.
 from pathlib import Path
 
 from speaker_age.corpora.prepare import save
-from speaker_age.corpora.summary import Notes
 from speaker_age.corpora.table import TITLES, open_table, read_table
+from speaker_age.data.summary import Notes
 from speaker_age.program import Parser, boolean, run
 
 

@@ -7,8 +7,8 @@ A speaker's age is the time from birth to recording, in years.
 from pathlib import Path
 
 from speaker_age.corpora.prepare import save
-from speaker_age.corpora.summary import Notes
 from speaker_age.corpora.timit import LAYOUT, read_timit
+from speaker_age.data.summary import Notes
 from speaker_age.program import Parser, run
 
 

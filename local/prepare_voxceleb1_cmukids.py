@@ -9,7 +9,7 @@ from pathlib import Path
 
 from speaker_age.corpora import cmu_kids, voxceleb
 from speaker_age.corpora.prepare import save
-from speaker_age.corpora.summary import Notes
+from speaker_age.data.summary import Notes
 from speaker_age.program import Parser, positive, run
 
 

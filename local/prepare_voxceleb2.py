@@ -8,8 +8,8 @@ https://github.com/nttcslab-sp/agevoxceleb, under its own licence.
 from pathlib import Path
 
 from speaker_age.corpora.prepare import save
-from speaker_age.corpora.summary import Notes
 from speaker_age.corpora.voxceleb import AGES_LAYOUT, LAYOUT_2, read_voxceleb2
+from speaker_age.data.summary import Notes
 from speaker_age.program import Parser, run
 
 

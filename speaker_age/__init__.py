@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from speaker_age.errors import UserError
 
 if TYPE_CHECKING:
-    from speaker_age.prediction.model import Model
+    from speaker_age.model.model import Model
 
 __version__ = "0.1.0"
 __all__ = ["UserError", "load_model"]
@@ -15,6 +15,6 @@ __all__ = ["UserError", "load_model"]
 
 def load_model(folder: str | os.PathLike[str], device: str = "cpu") -> "Model":
     """Load a model folder that stage 8 exported. Raises UserError if it is not one."""
-    from speaker_age.prediction.model import Model  # every step imports this package, and most need none of it
+    from speaker_age.model.model import Model  # every step imports this package, and most need none of it
 
     return Model(Path(folder), device)

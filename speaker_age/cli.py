@@ -12,7 +12,7 @@ from typing import Any
 import speaker_age
 from speaker_age import program
 from speaker_age.errors import UserError
-from speaker_age.files.cells import as_text
+from speaker_age.files.formulas import as_text
 
 RECIPE = ("run.sh", "path.sh", "README.md", "conf", "docs", "egs", "local", "steps", "utils")
 
@@ -42,7 +42,7 @@ def init(args: Namespace) -> None:
 
 
 def predict(args: Namespace) -> int:
-    from speaker_age.prediction.model import Reading
+    from speaker_age.model.model import Reading
 
     model = speaker_age.load_model(args.model, args.device)
     reading = Reading(None, args.channel, args.allow_narrowband, args.allow_pipes)

@@ -11,9 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from speaker_age.data import archive
+from speaker_age.data.archive import Archive
 from speaker_age.errors import UserError
-from speaker_age.files import archive, store
-from speaker_age.files.archive import Archive
+from speaker_age.files import store
 from speaker_age.models.gmm import Gmm
 
 MATRIX = np.arange(6, dtype=np.float32).reshape(2, 3)

@@ -15,11 +15,11 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
+from speaker_age.audio import recording, sources
+from speaker_age.audio.reading import conform, read_utterances, stream_utterance
+from speaker_age.data.datadir import Utterance, read_data_dir
 from speaker_age.dsp.synthesis import speak
 from speaker_age.errors import UnusableAudio
-from speaker_age.files import recording, sources
-from speaker_age.files.audio import conform, read_utterances, stream_utterance
-from speaker_age.files.datadir import Utterance, read_data_dir
 
 RATE = 16000
 PCM = np.round(speak(30, "f", 1, 1, 3, RATE) * 32768).astype(np.int16)
@@ -452,7 +452,7 @@ def test_no_file_stays_open(save, encoded):
 
 def test_plain_wav_needs_no_decoding_library(save):
     program = (
-        "import sys; from speaker_age.files import audio, datadir;"
+        "import sys; from speaker_age.audio import reading as audio; from speaker_age.data import datadir;"
         "list(audio.stream_utterance(datadir.Utterance('u', 'u', sys.argv[1], 's'), 16000));"
         "sys.exit(len({'av', 'soxr', 'soundfile'} & set(sys.modules)))"
     )

@@ -6,12 +6,12 @@ from sklearn import metrics
 
 from speaker_age.backends import BACKENDS
 from speaker_age.backends.base import Examples
+from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UserError
 from speaker_age.experiments.badr import paper
 from speaker_age.experiments.badr.figures import summarise
 from speaker_age.experiments.badr.protocols import PROTOCOLS, SHARED, UNSEEN, Trial, run_trial
 from speaker_age.experiments.badr.studies import feature_sets
-from speaker_age.files.datadir import Utterance
 from speaker_age.settings import Settings
 
 

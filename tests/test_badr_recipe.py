@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import speaker_age
-from speaker_age.files import archive
-from speaker_age.files.datadir import Utterance, write_data_dir
+from speaker_age.data import archive
+from speaker_age.data.datadir import Utterance, write_data_dir
 
 RECIPE = Path(__file__).parents[1] / "egs/voxceleb1_cmukids/run.sh"
 QUICK = ["--num-splits=2", "--train-percents=50 80", "--nj=1"]

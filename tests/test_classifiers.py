@@ -8,8 +8,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from speaker_age.backends import BACKENDS, classifiers
 from speaker_age.backends.base import Examples
+from speaker_age.data.datadir import Utterance
 from speaker_age.files import store
-from speaker_age.files.datadir import Utterance
 from speaker_age.settings import Settings
 
 NAMES = [name for name, backend in BACKENDS.items() if backend.classifier]

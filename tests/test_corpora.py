@@ -6,10 +6,10 @@ import miniatures
 import pytest
 from datadirs import ROOT, assert_kaldi_valid, call, snapshot, table
 
+from speaker_age.audio.reading import read_utterances
 from speaker_age.corpora.voxceleb import read_speaker_list
+from speaker_age.data.datadir import read_data_dir
 from speaker_age.errors import UserError
-from speaker_age.files.audio import read_utterances
-from speaker_age.files.datadir import read_data_dir
 
 TABLE_2 = ROOT / "egs/voxceleb1_cmukids/conf/speakers.txt"
 

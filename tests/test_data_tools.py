@@ -6,8 +6,8 @@ import pytest
 import soundfile
 from datadirs import ROOT, assert_kaldi_valid, call, make_dir, snapshot, table
 
+from speaker_age.data.datadir import read_data_dir
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import read_data_dir
 
 
 def tool(name, *args):

@@ -7,9 +7,9 @@ from datadirs import assert_kaldi_valid, make_dir, table
 from hypothesis import given
 from hypothesis import strategies as st
 
+from speaker_age.data.datadir import FILES, Utterance, read_data_dir, write_data_dir
 from speaker_age.errors import UserError
 from speaker_age.files import text
-from speaker_age.files.datadir import FILES, Utterance, read_data_dir, write_data_dir
 from speaker_age.files.text import numbered_lines
 
 CLEAN = {
@@ -235,5 +235,5 @@ def test_any_files_give_utterances_or_a_clear_error(tmp_path_factory, damage, la
 
 
 def test_starts_without_numpy():
-    code = "import sys, speaker_age.files.datadir, speaker_age.corpora.splits; sys.exit('numpy' in sys.modules)"
+    code = "import sys, speaker_age.data.datadir, speaker_age.data.splits; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -13,10 +13,10 @@ from test_runners import wait_until
 from tqdm import tqdm
 
 from speaker_age.errors import UserError
-from speaker_age.pipeline.jobs import Jobs
-from speaker_age.pipeline.processes import in_processes
-from speaker_age.pipeline.shards import Shard
 from speaker_age.settings import RunSettings
+from speaker_age.workflow.jobs import Jobs
+from speaker_age.workflow.processes import in_processes
+from speaker_age.workflow.shards import Shard
 
 # Enough iterations for a signal to arrive among them.
 OPTIONS = [*IVECTORS, "--extractor-iterations=300", "--ubm-iterations=200"]

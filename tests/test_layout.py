@@ -20,9 +20,10 @@ LAYERS = [
     {"settings", "program"},
     {"dsp", "models", "runners"},
     {"files", "vectors"},
-    {"corpora"},
-    {"backends"},
-    {"scoring", "prediction"},
+    {"data"},
+    {"audio"},
+    {"backends", "corpora", "tools"},
+    {"reports", "model", "workflow"},
     {"pipeline"},
     {"experiments", "cli"},
 ]

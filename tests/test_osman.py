@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
+from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UserError
 from speaker_age.experiments.osman.cells import WHOLE, Cell, effective
 from speaker_age.experiments.osman.groups import split_groups
 from speaker_age.experiments.osman.results import PAPER_FILE, paper_key, read_paper, relative_gain
 from speaker_age.experiments.osman.studies import STUDIES
 from speaker_age.files.conf import recipe_root, with_values
-from speaker_age.files.datadir import Utterance
 from speaker_age.settings import CropSettings, Settings
 
 PAPER = recipe_root() / "egs/agender/conf" / PAPER_FILE

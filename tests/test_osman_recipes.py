@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from recipes import run, state
 
-from speaker_age.files.archive import Archive
+from speaker_age.data.archive import Archive
 from speaker_age.files.conf import recipe_root
 from speaker_age.pipeline.archives import read_table
 

@@ -16,7 +16,7 @@ from datadirs import table
 from recipes import SMALL, ages, assert_same_ages, copy_data, data_options, run, state
 
 import speaker_age
-from speaker_age.prediction.estimator import cut_windows
+from speaker_age.model.estimator import cut_windows
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,10 @@ import soundfile
 import soxr
 from scipy import signal
 
+from speaker_age.audio.reading import read_utterances
+from speaker_age.data.datadir import read_data_dir
 from speaker_age.dsp.quality import bandwidth, not_speech
 from speaker_age.dsp.synthesis import speak
-from speaker_age.files.audio import read_utterances
-from speaker_age.files.datadir import read_data_dir
 
 RATE = 16000
 VOICES = [speak(age, gender, age, 0, 2, RATE) for age in (7, 14, 30, 70) for gender in "mf"]

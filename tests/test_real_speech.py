@@ -5,8 +5,8 @@ from datadirs import table
 from recipes import ages, assert_same_ages, data_options, figures, run
 
 import speaker_age
-from speaker_age.files.audio import read_utterances
-from speaker_age.files.datadir import read_data_dir
+from speaker_age.audio.reading import read_utterances
+from speaker_age.data.datadir import read_data_dir
 
 
 def test_the_defaults_beat_the_constant_and_the_model_repeats_them(real_speech, tmp_path):

@@ -11,7 +11,7 @@ import soxr
 from datadirs import table
 from recipes import IVECTORS, SMALL, ages, assert_same_ages, copy_data, data_options, figures, run, state
 
-from speaker_age.files import archive
+from speaker_age.data import archive
 
 
 @pytest.fixture(scope="module")

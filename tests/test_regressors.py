@@ -8,10 +8,10 @@ from scipy.spatial.distance import cdist
 
 from speaker_age.backends.base import Examples
 from speaker_age.backends.systems import System, design_of, fit_system
+from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UserError
 from speaker_age.files import store
 from speaker_age.files.conf import with_values
-from speaker_age.files.datadir import Utterance
 from speaker_age.models import projection, rbfnet
 from speaker_age.models.lssvr import Exact, FixedSize, Kernel, solver
 from speaker_age.settings import Settings

@@ -8,14 +8,14 @@ import pytest
 from scipy.stats import pearsonr
 from sklearn import metrics as oracle
 
-from speaker_age.corpora.classes import band_of, with_classes
+from speaker_age.data.classes import band_of, with_classes
+from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import Utterance
 from speaker_age.models.conformal import calibrate
 from speaker_age.models.novelty import fit_novelty
-from speaker_age.scoring import metrics
-from speaker_age.scoring.report import Section, Table, write_report
-from speaker_age.scoring.results import Scored, results_of
+from speaker_age.reports import metrics
+from speaker_age.reports.document import Section, Table, write_report
+from speaker_age.reports.results import Scored, results_of
 from speaker_age.settings import ClassSettings, ScoringSettings
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speaker_age.corpora.splits import hold_out, speaker_folds
+from speaker_age.data.datadir import Utterance
+from speaker_age.data.splits import hold_out, speaker_folds
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import Utterance
 
 
 def people(traits):

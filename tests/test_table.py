@@ -6,10 +6,10 @@ from datadirs import assert_kaldi_valid, call
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speaker_age.corpora.summary import Notes
 from speaker_age.corpora.table import open_table, read_table
+from speaker_age.data.datadir import read_data_dir
+from speaker_age.data.summary import Notes
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import read_data_dir
 
 CLEAN = "path,speaker,age,gender\nday 1/take.wav,Anna Li,34,f\nday 2/take.wav,Anna Li,35,f\nb.wav,007,8.5,m\n"
 EXPECTED = [

@@ -8,14 +8,14 @@ import soxr
 from parselmouth.praat import call
 from scipy.stats import spearmanr
 
+from speaker_age.audio.reading import read_utterances
+from speaker_age.data.datadir import read_data_dir
 from speaker_age.dsp.centroids import mean_centroids
 from speaker_age.dsp.pitch import track_pitch
 from speaker_age.dsp.pulses import Pulses, find_pulses, measure_jitter, measure_shimmer
 from speaker_age.dsp.synthesis import VOWELS, render_pulses, speak
 from speaker_age.dsp.voice import voice_features
 from speaker_age.errors import UnusableAudio, UserError
-from speaker_age.files.audio import read_utterances
-from speaker_age.files.datadir import read_data_dir
 
 RATES = [8000, 16000]
 

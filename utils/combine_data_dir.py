@@ -6,12 +6,12 @@ A speaker id that two of them use is refused, since only you know whether it is 
 
 from pathlib import Path
 
-from speaker_age.corpora.combine import combine
-from speaker_age.corpora.directory import Directory, save_directories, tool_parser
+from speaker_age.data.keyed import read_keyed
 from speaker_age.errors import UserError
-from speaker_age.files.keyed import read_keyed
 from speaker_age.files.text import Problems
 from speaker_age.program import run
+from speaker_age.tools.combine import combine
+from speaker_age.tools.directory import Directory, save_directories, tool_parser
 
 
 def refuse_to_lose(out: Path, combined: Directory) -> None:

@@ -6,12 +6,12 @@ Sorts the files, rebuilds spk2utt, and drops utterances whose audio, speaker or 
 
 from pathlib import Path
 
-from speaker_age.corpora.directory import Directory, report, tool_parser
-from speaker_age.corpora.ids import prefix_speakers
-from speaker_age.corpora.repair import fixed_files, rewrite
-from speaker_age.files.datadir import has_labels, scan_data_dir
+from speaker_age.data.datadir import has_labels, scan_data_dir
+from speaker_age.data.ids import prefix_speakers
 from speaker_age.files.text import counted
 from speaker_age.program import boolean, run
+from speaker_age.tools.directory import Directory, report, tool_parser
+from speaker_age.tools.repair import fixed_files, rewrite
 
 
 def main() -> None:

@@ -3,11 +3,11 @@
 
 from pathlib import Path
 
-from speaker_age.corpora.directory import Directory, save_directories, tool_parser
-from speaker_age.corpora.splits import hold_out, speaker_folds
+from speaker_age.data.datadir import read_data_dir
+from speaker_age.data.splits import hold_out, speaker_folds
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import read_data_dir
 from speaker_age.program import positive, run
+from speaker_age.tools.directory import Directory, save_directories, tool_parser
 
 
 def main() -> None:

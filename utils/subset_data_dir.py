@@ -4,11 +4,11 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from speaker_age.corpora.directory import Directory, save_directories, tool_parser
-from speaker_age.corpora.splits import cap_speakers, hold_out
+from speaker_age.data.splits import cap_speakers, hold_out
 from speaker_age.errors import UserError
 from speaker_age.files.text import Problems, numbered_lines, shown
 from speaker_age.program import positive, run
+from speaker_age.tools.directory import Directory, save_directories, tool_parser
 
 
 def listed(path: Path, known: Collection[str]) -> set[str]:

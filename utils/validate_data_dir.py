@@ -6,10 +6,10 @@ Lists all problems with their file and line. Looks whether the audio exists, but
 
 from pathlib import Path
 
-from speaker_age.corpora.directory import Directory, report, tool_parser
-from speaker_age.corpora.repair import untidy_files
-from speaker_age.files.datadir import read_data_dir
+from speaker_age.data.datadir import read_data_dir
 from speaker_age.program import boolean, run
+from speaker_age.tools.directory import Directory, report, tool_parser
+from speaker_age.tools.repair import untidy_files
 
 
 def main() -> None:

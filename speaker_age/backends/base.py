@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from speaker_age.corpora.splits import speaker_folds
-from speaker_age.files.datadir import Utterance
+from speaker_age.data.datadir import Utterance
+from speaker_age.data.splits import speaker_folds
 from speaker_age.hints import Array
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS

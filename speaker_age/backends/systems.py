@@ -11,10 +11,10 @@ from speaker_age.backends import BACKENDS
 from speaker_age.backends.base import Backend, Examples, Fit, Vectors, joined
 from speaker_age.backends.fusion import stated_weights
 from speaker_age.backends.lssvr import Lssvr
-from speaker_age.corpora.classes import with_classes
+from speaker_age.data.classes import with_classes
+from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UserError
 from speaker_age.files import store
-from speaker_age.files.datadir import Utterance
 from speaker_age.hints import Array
 from speaker_age.models.lssvr import Kernel, solver
 from speaker_age.models.projection import fit_projection

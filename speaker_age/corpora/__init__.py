@@ -1,1 +1,1 @@
-"""Each corpus's own layout, turned into data directories."""
+"""One file for each corpus: from the layout that its publisher gives it to data directories."""

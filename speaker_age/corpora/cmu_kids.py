@@ -4,12 +4,12 @@ import random
 import re
 from pathlib import Path
 
-from speaker_age.corpora.ids import as_id
 from speaker_age.corpora.prepare import child, entries, find_root, whole_file
-from speaker_age.corpora.splits import spread
-from speaker_age.corpora.summary import Notes
+from speaker_age.data.datadir import Utterance
+from speaker_age.data.ids import as_id
+from speaker_age.data.splits import spread
+from speaker_age.data.summary import Notes
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import Utterance
 from speaker_age.files.text import numbered_lines
 
 LAYOUT = """\

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from speaker_age.corpora.ids import as_id
 from speaker_age.corpora.prepare import child, entries, find_root, whole_file
-from speaker_age.corpora.summary import Notes
-from speaker_age.files.datadir import Utterance
-from speaker_age.files.fields import parse_age, parse_gender
-from speaker_age.files.spreadsheet import Spreadsheet
+from speaker_age.data.datadir import Utterance
+from speaker_age.data.fields import parse_age, parse_gender
+from speaker_age.data.ids import as_id
+from speaker_age.data.spreadsheet import Spreadsheet
+from speaker_age.data.summary import Notes
 from speaker_age.files.text import Problems
 
 LAYOUT = """\

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from speaker_age.data.datadir import Utterance, write_data_dir
 from speaker_age.dsp.synthesis import speak
-from speaker_age.files.datadir import Utterance, write_data_dir
-from speaker_age.files.whole import whole_folder
+from speaker_age.files.atomic import whole_folder
 
 RATE = 16000
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from speaker_age.corpora.summary import Notes, describe
+from speaker_age.data.datadir import Utterance, write_data_dir
+from speaker_age.data.keyed import is_command
+from speaker_age.data.summary import Notes, describe
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import Utterance, write_data_dir
-from speaker_age.files.keyed import is_command
+from speaker_age.files.atomic import whole_folder
 from speaker_age.files.text import shown
-from speaker_age.files.whole import whole_folder
 
 LEVELS_ABOVE_ROOT = 2  # archives unpack into a folder or two of their own
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from speaker_age.corpora.prepare import find_root
-from speaker_age.files.datadir import Utterance, read_data_dir
+from speaker_age.data.datadir import Utterance, read_data_dir
 
 LAYOUT = """\
   WAVE/SPEAKER0001/000010011.WAV

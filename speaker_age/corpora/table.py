@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from unicodedata import normalize
 
-from speaker_age.corpora.ids import as_id, prefix_speakers
 from speaker_age.corpora.prepare import whole_file
-from speaker_age.corpora.summary import Notes
+from speaker_age.data.datadir import Utterance
+from speaker_age.data.fields import BLANKS, parse_age, parse_gender
+from speaker_age.data.ids import as_id, prefix_speakers
+from speaker_age.data.keyed import is_audio_file, is_command, locate
+from speaker_age.data.spreadsheet import Spreadsheet
+from speaker_age.data.summary import Notes
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import Utterance
-from speaker_age.files.fields import BLANKS, parse_age, parse_gender
-from speaker_age.files.keyed import is_audio_file, is_command, locate
-from speaker_age.files.spreadsheet import Spreadsheet
 from speaker_age.files.text import Problems, shown
 
 TITLES = {

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from speaker_age.corpora.ids import as_id
 from speaker_age.corpora.prepare import child, entries, find_root, whole_file, wrong_folder
-from speaker_age.corpora.splits import spread
-from speaker_age.corpora.summary import Notes
+from speaker_age.data.datadir import Utterance
+from speaker_age.data.fields import GENDERS, parse_age
+from speaker_age.data.ids import as_id
+from speaker_age.data.keyed import read_keyed
+from speaker_age.data.splits import spread
+from speaker_age.data.spreadsheet import Spreadsheet
+from speaker_age.data.summary import Notes
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import Utterance
-from speaker_age.files.fields import GENDERS, parse_age
-from speaker_age.files.keyed import read_keyed
-from speaker_age.files.spreadsheet import Spreadsheet
 from speaker_age.files.text import Problems, numbered_lines, shown
 
 LAYOUT_1 = """\

@@ -1,1 +1,1 @@
-"""Reading and writing: text tables, data directories, audio, archives and whole outputs."""
+"""Text, conf files, stored structures and downloads, and writing files whole."""

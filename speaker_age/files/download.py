@@ -14,7 +14,7 @@ from typing import BinaryIO
 from tqdm import tqdm
 
 from speaker_age.errors import UserError
-from speaker_age.files.whole import whole_folder
+from speaker_age.files.atomic import whole_folder
 
 CHUNK_BYTES = 1 << 16
 TIMEOUT_SECONDS = 60

@@ -14,8 +14,8 @@ from typing import Any
 
 from speaker_age import __version__
 from speaker_age.errors import UserError
+from speaker_age.files.atomic import written_files
 from speaker_age.files.conf import spelled
-from speaker_age.files.whole import written_files
 from speaker_age.settings import CropSettings, Settings
 
 RECORD = "fingerprint.json"

@@ -14,7 +14,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from speaker_age.errors import UserError
-from speaker_age.files.whole import whole_file
+from speaker_age.files.atomic import whole_file
 from speaker_age.hints import Array
 
 STRUCTURE = "structure.json"

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from speaker_age.data import archive
+from speaker_age.data.keyed import write_keyed
 from speaker_age.errors import UnusableAudio, UserError
-from speaker_age.files import archive
-from speaker_age.files.keyed import write_keyed
 from speaker_age.files.text import numbered_lines
 from speaker_age.hints import Array
 from speaker_age.pipeline.outputs import log

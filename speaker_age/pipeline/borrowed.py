@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from speaker_age.files import store
+from speaker_age.model import folder as model_folder
+from speaker_age.model.folder import PARAMETERS_FILE
 from speaker_age.pipeline.extractor import MATRIX_FILE
 from speaker_age.pipeline.outputs import produce
 from speaker_age.pipeline.ubm import UBM_FILE, front_end_of
-from speaker_age.prediction import folder as model_folder
-from speaker_age.prediction.folder import PARAMETERS_FILE
 from speaker_age.settings import Settings
 
 

@@ -8,15 +8,15 @@ import numpy as np
 
 from speaker_age.backends.base import Examples
 from speaker_age.backends.systems import Design, design_of, fit_system
+from speaker_age.data.datadir import Utterance
 from speaker_age.files import store
-from speaker_age.files.datadir import Utterance
+from speaker_age.model.folder import Calibration
 from speaker_age.models.conformal import calibrate
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.folds import HELD_OUT, SHORT_CLIP_SUFFIX, fold_experiments
 from speaker_age.pipeline.outputs import produce
-from speaker_age.pipeline.shards import progress_bar
 from speaker_age.pipeline.training import load_examples, seconds_of_speech, vector_folders
-from speaker_age.prediction.folder import Calibration
+from speaker_age.workflow.shards import progress_bar
 
 CALIBRATION_FILE = "calibration.npz"
 

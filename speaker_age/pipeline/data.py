@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 
+from speaker_age.data.datadir import Utterance, data_dir_files, write_data_dir
+from speaker_age.data.keyed import is_command, write_keyed
 from speaker_age.errors import UnusableAudio, UserError
-from speaker_age.files.datadir import Utterance, data_dir_files, write_data_dir
-from speaker_age.files.keyed import is_command, write_keyed
 from speaker_age.files.records import digest
 from speaker_age.files.text import Problems
 from speaker_age.pipeline.outputs import in_parent, produce
@@ -115,8 +115,8 @@ def _identities(train: set[str], test: set[str]) -> dict[str, str]:
 
 def _probe(utterances: list[Utterance], settings: Settings) -> tuple[int, float]:
     """The sample rate to work at and the mean duration, from utterances spread over the set."""
+    from speaker_age.audio.reading import read_utterances
     from speaker_age.dsp.quality import bandwidth  # NumPy would double the time of a fold's stage 0
-    from speaker_age.files.audio import read_utterances
 
     chosen = utterances[:: -(-len(utterances) // PROBED)]
     narrow, seconds, reasons = [], [], []

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from speaker_age.backends.systems import Design, design_of
+from speaker_age.data.datadir import Utterance, read_data_dir
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import Utterance, read_data_dir
 from speaker_age.files.records import require_record
 from speaker_age.pipeline.data import RATE_FILE, SYNTHETIC_FILE
 from speaker_age.pipeline.outputs import EXPERIMENT_FILE

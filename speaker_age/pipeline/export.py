@@ -9,17 +9,17 @@ import numpy as np
 
 from speaker_age import __version__
 from speaker_age.backends.base import Examples
+from speaker_age.data.archive import Archive
 from speaker_age.dsp.cepstra import outline
 from speaker_age.files import store
-from speaker_age.files.archive import Archive
+from speaker_age.model import folder as model_folder
+from speaker_age.model.folder import ENCODER_FOLDER, FORMAT_VERSION, Calibration, Card
 from speaker_age.models.novelty import Novelty, fit_novelty
 from speaker_age.pipeline.calibration import CALIBRATION_FILE
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.outputs import log, produce
 from speaker_age.pipeline.trained import describe_training, load_parameters
 from speaker_age.pipeline.training import load_system
-from speaker_age.prediction import folder as model_folder
-from speaker_age.prediction.folder import ENCODER_FOLDER, FORMAT_VERSION, Calibration, Card
 
 NOVELTY_UTTERANCES = 5000
 PRIVATE_GROUPS = ("run", "own")  # they name this machine's programs and files, and shape no answer

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from speaker_age.files.archive import Archive
+from speaker_age.data.archive import Archive
 from speaker_age.hints import Array
 from speaker_age.models import total_variability
 from speaker_age.models.arrays import Tensor
 from speaker_age.models.torch_arrays import arrays_for
 from speaker_age.models.total_variability import Extractor, Sums
 from speaker_age.pipeline.checkpoints import iterate
-from speaker_age.pipeline.jobs import Jobs
 from speaker_age.pipeline.outputs import log, produce
-from speaker_age.pipeline.shards import Shard, progress_bar
 from speaker_age.settings import Settings
+from speaker_age.workflow.jobs import Jobs
+from speaker_age.workflow.shards import Shard, progress_bar
 
 MATRIX_FILE = "matrix.npz"
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import soundfile
 
-from speaker_age.corpora.splits import speaker_folds
+from speaker_age.audio.reading import read_utterances
+from speaker_age.data.datadir import Utterance, write_data_dir
+from speaker_age.data.splits import speaker_folds
 from speaker_age.errors import UnusableAudio, UserError
-from speaker_age.files.audio import read_utterances
-from speaker_age.files.datadir import Utterance, write_data_dir
 from speaker_age.pipeline.archives import read_table
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.outputs import produce

@@ -9,23 +9,23 @@ from pathlib import Path
 
 import numpy as np
 
+from speaker_age.audio.reading import read_utterances
+from speaker_age.data.archive import Archive
+from speaker_age.data.datadir import Utterance, read_data_dir
 from speaker_age.dsp.features import cropped_audio, speech_features
 from speaker_age.dsp.quality import bandwidth
 from speaker_age.errors import UnusableAudio
-from speaker_age.files.archive import Archive
-from speaker_age.files.audio import read_utterances
-from speaker_age.files.datadir import Utterance, read_data_dir
+from speaker_age.files.atomic import link_or_copy
 from speaker_age.files.records import chosen_groups, digest, read_record
-from speaker_age.files.whole import link_or_copy
 from speaker_age.hints import Array
 from speaker_age.pipeline.archives import SKIPPED, Index, read_table, tally, write_shard
 from speaker_age.pipeline.data import RATE_FILE, STAMPS_FILE, audio_stamps, sample_rate_of
-from speaker_age.pipeline.jobs import Jobs
 from speaker_age.pipeline.outputs import in_parent, produce
-from speaker_age.pipeline.shards import Shard, progress_bar
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
 from speaker_age.vectors.kind import Context
+from speaker_age.workflow.jobs import Jobs
+from speaker_age.workflow.shards import Shard, progress_bar
 
 FEATURES = "feats"
 RECORDINGS_PER_BLOCK = 16

@@ -11,13 +11,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from speaker_age.backends.systems import labelled_for, own_archives
-from speaker_age.corpora.classes import parse_classes
+from speaker_age.data.classes import parse_classes
+from speaker_age.data.datadir import Utterance, read_data_dir
 from speaker_age.dsp.cepstra import FEATURE_TYPES
 from speaker_age.errors import UserError
+from speaker_age.files.atomic import write_text
 from speaker_age.files.conf import spelled
-from speaker_age.files.datadir import Utterance, read_data_dir
 from speaker_age.files.records import require_current, stale
-from speaker_age.files.whole import write_text
 from speaker_age.pipeline.data import check_separate, copy_data, source_digest
 from speaker_age.pipeline.experiment import SETTINGS_FILE, Experiment
 from speaker_age.pipeline.outputs import EXPERIMENT_FILE

@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from speaker_age.files.atomic import link_or_copy, partial_folder, whole_folder, write_text, written_files
 from speaker_age.files.records import RECORD, Record, new_record, read_record, require_record, write_record
-from speaker_age.files.whole import link_or_copy, partial_folder, whole_folder, write_text, written_files
 from speaker_age.settings import Settings
 
 log = logging.getLogger("speaker_age")

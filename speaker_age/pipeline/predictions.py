@@ -6,14 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from speaker_age.audio.reading import read_utterances
 from speaker_age.backends.systems import UNKNOWN_GENDER, System
+from speaker_age.data.archive import Archive
+from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.files import store
-from speaker_age.files.archive import Archive
-from speaker_age.files.audio import read_utterances
-from speaker_age.files.datadir import Utterance
 from speaker_age.files.records import read_record, why_stale
 from speaker_age.hints import Array
+from speaker_age.model.estimator import Estimator, too_narrow, whole_up_to
+from speaker_age.model.folder import Calibration
 from speaker_age.pipeline.archives import SKIPPED, Index, read_table, tally, write_shard
 from speaker_age.pipeline.calibration import CALIBRATION_FILE
 from speaker_age.pipeline.experiment import Experiment
@@ -26,8 +28,6 @@ from speaker_age.pipeline.training import (
     seconds_of_speech,
     vector_folders,
 )
-from speaker_age.prediction.estimator import Estimator, too_narrow, whole_up_to
-from speaker_age.prediction.folder import Calibration
 from speaker_age.threads import parallel
 from speaker_age.vectors import KINDS
 

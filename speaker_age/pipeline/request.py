@@ -9,9 +9,9 @@ from pathlib import Path
 
 from speaker_age.errors import UserError
 from speaker_age.files import conf
+from speaker_age.model.folder import ENCODER_FOLDER, read_card
 from speaker_age.pipeline.arguments import read_settings
 from speaker_age.pipeline.experiment import SETTINGS_FILE, WHOLE_STATS, Experiment, Memory, read_memory
-from speaker_age.prediction.folder import ENCODER_FOLDER, read_card
 from speaker_age.program import Parser
 from speaker_age.settings import Settings
 

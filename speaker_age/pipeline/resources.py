@@ -8,7 +8,7 @@ from speaker_age.errors import UserError
 from speaker_age.pipeline.archives import read_table
 from speaker_age.pipeline.data import SECONDS_FILE
 from speaker_age.pipeline.experiment import Experiment
-from speaker_age.pipeline.shards import local_threads
+from speaker_age.workflow.shards import local_threads
 
 FLOAT = 4
 SPEECH_SHARE = 0.7

@@ -14,9 +14,9 @@ from speaker_age.pipeline.archives import SKIPPED, read_table
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.outputs import produce
 from speaker_age.pipeline.predictions import BY_TRUE_GENDER, INTERVALS, PREDICTIONS, scores_folder
-from speaker_age.scoring.report import Section, publish, write_report
-from speaker_age.scoring.results import Scored, results_of
-from speaker_age.scoring.sections import headline_tables, set_items
+from speaker_age.reports.document import Section, publish, write_report
+from speaker_age.reports.results import Scored, results_of
+from speaker_age.reports.sections import headline_tables, set_items
 
 SUMMARY_FILE = "summary.txt"
 SYNTHETIC_NOTE = "The voices are synthetic: these figures say nothing about real speech."

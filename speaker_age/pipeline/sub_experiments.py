@@ -14,8 +14,8 @@ from speaker_age.files import conf
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.opening import LOCK_DESCRIPTOR
 from speaker_age.pipeline.resources import memory_estimates, memory_limit
-from speaker_age.pipeline.shards import local_threads, progress_bar
 from speaker_age.threads import THREAD_VARIABLES, in_threads
+from speaker_age.workflow.shards import local_threads, progress_bar
 
 
 @dataclass(frozen=True)

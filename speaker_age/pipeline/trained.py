@@ -5,12 +5,12 @@ import numpy as np
 from speaker_age.backends.systems import System
 from speaker_age.files import store
 from speaker_age.hints import Array
+from speaker_age.model.folder import Parameters, TrainingData
 from speaker_age.models.gmm import Gmm
 from speaker_age.pipeline.archives import read_table
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.extractor import MATRIX_FILE
 from speaker_age.pipeline.ubm import UBM_FILE
-from speaker_age.prediction.folder import Parameters, TrainingData
 from speaker_age.vectors import KINDS
 
 

@@ -7,16 +7,16 @@ import numpy as np
 
 from speaker_age.backends.base import Examples
 from speaker_age.backends.systems import Design, System, design_of, fit_system, labelled_for
+from speaker_age.data.archive import Archive
+from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UserError
 from speaker_age.files import store
-from speaker_age.files.archive import Archive
-from speaker_age.files.datadir import Utterance
 from speaker_age.files.records import require_record
 from speaker_age.hints import Array
+from speaker_age.model.estimator import speech_seconds
 from speaker_age.pipeline.archives import read_table
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.outputs import produce
-from speaker_age.prediction.estimator import speech_seconds
 
 SYSTEM_FILE = "system.npz"
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from speaker_age.data.archive import Archive
 from speaker_age.dsp.features import model_input
 from speaker_age.dsp.frames import normalise
 from speaker_age.errors import UserError
 from speaker_age.files import store
-from speaker_age.files.archive import Archive
 from speaker_age.files.records import require_record
 from speaker_age.hints import Array
 from speaker_age.models import gmm
@@ -18,10 +18,10 @@ from speaker_age.models.gmm import Aligner, Gmm, GmmSums
 from speaker_age.models.torch_arrays import arrays_for
 from speaker_age.pipeline.archives import Index, read_table, write_shard
 from speaker_age.pipeline.checkpoints import iterate
-from speaker_age.pipeline.jobs import Jobs
 from speaker_age.pipeline.outputs import log, produce
-from speaker_age.pipeline.shards import Shard, progress_bar
 from speaker_age.settings import CropSettings, Settings
+from speaker_age.workflow.jobs import Jobs
+from speaker_age.workflow.shards import Shard, progress_bar
 
 UBM_FILE = "ubm.npz"
 MIN_FRAMES_PER_GAUSSIAN = 10

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from speaker_age.backends.systems import own_archives
+from speaker_age.data.archive import Archive
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.files import store
-from speaker_age.files.archive import Archive
 from speaker_age.hints import Array
 from speaker_age.models.gmm import Gmm
 from speaker_age.models.torch_arrays import arrays_for
@@ -16,13 +16,13 @@ from speaker_age.pipeline.archives import SKIPPED, Index, read_table, tally, wri
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.extractor import MATRIX_FILE, even_block
 from speaker_age.pipeline.from_audio import compute_from_audio
-from speaker_age.pipeline.jobs import Jobs
 from speaker_age.pipeline.outputs import produce
-from speaker_age.pipeline.shards import Shard, progress_bar
 from speaker_age.pipeline.ubm import UBM_FILE
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
 from speaker_age.vectors.kind import Context
+from speaker_age.workflow.jobs import Jobs
+from speaker_age.workflow.shards import Shard, progress_bar
 
 
 def compute_vectors(exp: Experiment, kind: str, name: str) -> None:

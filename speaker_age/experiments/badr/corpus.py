@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from speaker_age.corpora import cmu_kids, voxceleb
-from speaker_age.corpora.summary import Notes, describe
+from speaker_age.data.datadir import write_data_dir
+from speaker_age.data.summary import Notes, describe
 from speaker_age.errors import UserError
 from speaker_age.experiments.badr import paper
 from speaker_age.experiments.badr.studies import require_current
 from speaker_age.files.conf import flag
-from speaker_age.files.datadir import write_data_dir
 from speaker_age.files.records import read_record, require_record
 from speaker_age.pipeline.data import source_digest
 from speaker_age.pipeline.experiment import Experiment

@@ -6,8 +6,8 @@ import numpy as np
 
 from speaker_age.experiments.badr.protocols import SHARED, UNSEEN, Trial
 from speaker_age.hints import Array
-from speaker_age.scoring import plots
-from speaker_age.scoring.metrics import class_figures
+from speaker_age.reports import plots
+from speaker_age.reports.metrics import class_figures
 
 TITLES = {UNSEEN: "Unseen speakers", SHARED: "Shared speakers (the paper's protocol)"}
 

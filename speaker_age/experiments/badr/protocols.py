@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from speaker_age.backends.base import Backend, Examples
-from speaker_age.corpora.splits import hold_out
+from speaker_age.data.datadir import Utterance, by_speaker
+from speaker_age.data.splits import hold_out
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import Utterance, by_speaker
 from speaker_age.hints import Array
-from speaker_age.scoring.metrics import confusion_matrix
+from speaker_age.reports.metrics import confusion_matrix
 from speaker_age.settings import SeedSettings, Settings
 
 UNSEEN, SHARED = "unseen_speakers", "shared_speakers"

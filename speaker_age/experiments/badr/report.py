@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from speaker_age.corpora.classes import parse_classes
+from speaker_age.data.classes import parse_classes
+from speaker_age.data.datadir import Utterance
 from speaker_age.experiments.badr import paper
 from speaker_age.experiments.badr.corpus import is_papers_corpus
 from speaker_age.experiments.badr.figures import TITLES, Summary, accuracy_bars, spread_of, summarise
@@ -24,12 +25,11 @@ from speaker_age.experiments.badr.studies import (
     examples_of,
     read_study,
 )
-from speaker_age.files.datadir import Utterance
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.outputs import produce
 from speaker_age.pipeline.scores import SUMMARY_FILE, SYNTHETIC_NOTE
-from speaker_age.scoring import plots
-from speaker_age.scoring.report import Figure, Section, Table, publish, write_report
+from speaker_age.reports import plots
+from speaker_age.reports.document import Figure, Section, Table, publish, write_report
 from speaker_age.vectors import KINDS
 
 Study = dict[Contender, dict[str, Summary]]

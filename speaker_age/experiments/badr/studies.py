@@ -12,19 +12,19 @@ from speaker_age.backends import BACKENDS
 from speaker_age.backends.base import Examples
 from speaker_age.backends.classifiers import BASELINES
 from speaker_age.backends.systems import Design
-from speaker_age.corpora.classes import parse_classes, with_classes
+from speaker_age.data.classes import parse_classes, with_classes
+from speaker_age.data.datadir import Utterance
 from speaker_age.dsp.centroids import BANDS
 from speaker_age.errors import UserError
 from speaker_age.experiments.badr.protocols import PROTOCOLS, Trial, run_trial
 from speaker_age.files import store
-from speaker_age.files.datadir import Utterance
 from speaker_age.files.records import require_current, stale
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.outputs import produce
-from speaker_age.pipeline.shards import progress_bar
 from speaker_age.pipeline.training import load_examples
 from speaker_age.settings import Settings
 from speaker_age.threads import parallel
+from speaker_age.workflow.shards import progress_bar
 
 FOLDER, TRIALS_FILE = "classification", "trials.json"
 VOICE, PNNS = "voice", ("pnn", "pnn_tuned")

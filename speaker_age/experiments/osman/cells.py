@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from speaker_age.backends.base import Examples
+from speaker_age.data.archive import Archive
+from speaker_age.data.datadir import Utterance
 from speaker_age.files import conf
-from speaker_age.files.archive import Archive
-from speaker_age.files.datadir import Utterance
 from speaker_age.files.records import new_record, read_record
 from speaker_age.pipeline.archives import Index, read_table, write_shard
 from speaker_age.pipeline.data import RATE_FILE, STAMPS_FILE
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.outputs import produce
-from speaker_age.pipeline.shards import local_threads
 from speaker_age.pipeline.sub_experiments import SubExperiment, run_all
 from speaker_age.settings import CropSettings, Settings
+from speaker_age.workflow.shards import local_threads
 
 GRID = "grid"
 WHOLE = CropSettings()

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from speaker_age.backends.systems import System, design_of, fit_system
+from speaker_age.data.keyed import write_keyed
 from speaker_age.experiments.osman.cells import LSSVR, Cell, Cells, Output, effective
 from speaker_age.experiments.osman.groups import Group, split_groups
 from speaker_age.files import store
-from speaker_age.files.keyed import write_keyed
 from speaker_age.files.records import digest, require_current
 from speaker_age.hints import Array
 from speaker_age.pipeline.archives import SKIPPED, read_table

@@ -4,9 +4,9 @@ import math
 from collections.abc import Container
 from dataclasses import dataclass
 
+from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import Utterance
-from speaker_age.scoring.results import GENDER_NAMES
+from speaker_age.reports.results import GENDER_NAMES
 
 CHILD, UNKNOWN = "child", "unknown_gender"
 # Cross-validation needs several training speakers, and an interval several test speakers.

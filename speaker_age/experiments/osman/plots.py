@@ -5,7 +5,7 @@ import numpy as np
 from speaker_age.dsp.filterbanks import BANKS, filter_bank
 from speaker_age.experiments.osman.results import Result
 from speaker_age.hints import Array
-from speaker_age.scoring.plots import COLOURS, CONSTANT_COLOUR, canvas
+from speaker_age.reports.plots import COLOURS, CONSTANT_COLOUR, canvas
 
 DRAWN_FFT_SIZE = 8192  # fine enough to show the filters' shapes rather than their samples
 LABELS = {"mae": "MAE (years)", "pearson": "Pearson r", "difference": "difference in MAE (years)", "gain": "gain (%)"}

@@ -12,8 +12,8 @@ from speaker_age.experiments.osman.grid import Grid
 from speaker_age.experiments.osman.groups import Group
 from speaker_age.experiments.osman.studies import Comparison, Study
 from speaker_age.hints import Array
-from speaker_age.scoring import metrics
-from speaker_age.scoring.metrics import Estimate
+from speaker_age.reports import metrics
+from speaker_age.reports.metrics import Estimate
 
 PAPER_FILE = "osman2023.csv"  # in a recipe's conf/
 Paper = dict[tuple[str, ...], str]  # `paper_key` -> the figures as printed

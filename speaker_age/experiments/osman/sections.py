@@ -9,7 +9,7 @@ from speaker_age.experiments.osman.grid import Grid
 from speaker_age.experiments.osman.groups import MIN_TEST_SPEAKERS, MIN_TRAIN_SPEAKERS, Group, group_of
 from speaker_age.experiments.osman.results import Result
 from speaker_age.experiments.osman.studies import Study
-from speaker_age.scoring.report import Figure, Section, Table
+from speaker_age.reports.document import Figure, Section, Table
 
 Item = str | Table | Figure
 

@@ -12,7 +12,7 @@ from speaker_age.experiments.osman.studies import STUDIES, Comparison, Study
 from speaker_age.pipeline.experiment import Experiment
 from speaker_age.pipeline.outputs import produce
 from speaker_age.pipeline.scores import caveats_of
-from speaker_age.scoring.report import Section, write_report
+from speaker_age.reports.document import Section, write_report
 
 
 def run_stage(exp: Experiment, stage: int) -> Path:

@@ -19,9 +19,9 @@ from speaker_age.errors import UserError
 from speaker_age.files import store
 from speaker_age.files.conf import recipe_root
 from speaker_age.files.records import digest
-from speaker_age.pipeline.shards import Shard
 from speaker_age.settings import RunSettings
 from speaker_age.threads import limit_threads, one_blas_thread
+from speaker_age.workflow.shards import Shard
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def run_jobs(
     work = Path(tempfile.mkdtemp(prefix="work.", dir=logs))
     sizes = [shard.count, shard.total, shard.block]
     store.save(Request(task.__module__, task.__name__, arguments, sizes, Path.cwd()), work / "request.npz")
-    script = shlex.join([sys.executable, "-X", "utf8", "-m", "speaker_age.pipeline.cluster", str(work)])
+    script = shlex.join([sys.executable, "-X", "utf8", "-m", "speaker_age.workflow.cluster", str(work)])
     (work / "job.sh").write_text(f'exec {script} "$1"\n', encoding="utf-8")
 
     gpu = ["--gpu", "1"] if run.device.startswith("cuda") else []

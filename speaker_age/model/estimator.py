@@ -11,8 +11,8 @@ from speaker_age.dsp.features import cropped_audio, model_input, speech_features
 from speaker_age.dsp.quality import bandwidth, not_speech
 from speaker_age.errors import UnusableAudio
 from speaker_age.hints import Array
+from speaker_age.model.folder import Parameters, TrainingData
 from speaker_age.models.gmm import Aligner
-from speaker_age.prediction.folder import Parameters, TrainingData
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
 from speaker_age.vectors.kind import Context

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from speaker_age.data.fields import parse_word
 from speaker_age.errors import UserError
-from speaker_age.files.fields import parse_word
 from speaker_age.files.text import Problems, numbered_lines, shown
 
 Value = TypeVar("Value")

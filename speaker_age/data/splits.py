@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import chain, islice, pairwise, zip_longest
 from statistics import fmean
 
+from speaker_age.data.datadir import Utterance, by_speaker
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import Utterance, by_speaker
 from speaker_age.files.text import counted
 
 Speaker = list[Utterance]

@@ -4,8 +4,8 @@ import re
 import struct
 from typing import NamedTuple
 
+from speaker_age.audio.sources import Source
 from speaker_age.errors import UnusableAudio
-from speaker_age.files.sources import Source
 
 PCM, FLOAT, A_LAW, MU_LAW, EXTENSIBLE = 1, 3, 6, 7, 0xFFFE
 MAX_WAV_CHUNKS = 1000

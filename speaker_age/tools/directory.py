@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
 
-from speaker_age.corpora.ids import in_speaker_order
-from speaker_age.corpora.summary import describe
+from speaker_age.data.datadir import FILES, Utterance, data_dir_files, has_labels, read_data_dir
+from speaker_age.data.ids import in_speaker_order
+from speaker_age.data.keyed import write_keyed
+from speaker_age.data.summary import describe
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import FILES, Utterance, data_dir_files, has_labels, read_data_dir
-from speaker_age.files.keyed import write_keyed
+from speaker_age.files.atomic import whole_folder
 from speaker_age.files.text import numbered_lines
-from speaker_age.files.whole import whole_folder
 from speaker_age.program import Parser, boolean
 
 Tables = dict[str, dict[str, str]]  # by file name, then by key

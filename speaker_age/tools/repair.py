@@ -4,11 +4,11 @@ import shutil
 from itertools import count
 from pathlib import Path
 
-from speaker_age.corpora.directory import Directory, Tables
-from speaker_age.files.datadir import FILES
-from speaker_age.files.keyed import keyed_text, read_keyed
+from speaker_age.data.datadir import FILES
+from speaker_age.data.keyed import keyed_text, read_keyed
+from speaker_age.files.atomic import write_text
 from speaker_age.files.text import Problems
-from speaker_age.files.whole import write_text
+from speaker_age.tools.directory import Directory, Tables
 
 
 def fixed_files(folder: Path, found: Directory, fixed: Directory) -> Tables:

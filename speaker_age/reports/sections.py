@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from speaker_age.scoring import plots
-from speaker_age.scoring.report import Figure, Table
-from speaker_age.scoring.results import Scored
+from speaker_age.reports import plots
+from speaker_age.reports.document import Figure, Table
+from speaker_age.reports.results import Scored
 
 Results = dict[str, dict[str, Any]]  # system -> what `results_of` gives
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from speaker_age.files.datadir import Utterance
+from speaker_age.data.datadir import Utterance
 
 # A speaker's ids sort together only if the joint sorts before whatever follows that name in a longer one:
 # "-" fails for Anne and Anne-Marie.

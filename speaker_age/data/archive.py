@@ -16,8 +16,8 @@ from typing import BinaryIO
 import numpy as np
 from kaldiio.matio import read_matrix_or_vector, write_array
 
+from speaker_age.data.keyed import locate
 from speaker_age.errors import UserError
-from speaker_age.files.keyed import locate
 from speaker_age.files.text import numbered_lines, shown
 from speaker_age.hints import Array
 

@@ -9,8 +9,8 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from speaker_age.errors import UserError
-from speaker_age.pipeline.shards import Shard
 from speaker_age.threads import limit_threads
+from speaker_age.workflow.shards import Shard
 
 T = TypeVar("T")
 

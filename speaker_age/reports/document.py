@@ -10,8 +10,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from speaker_age.files.cells import as_text
-from speaker_age.files.whole import whole_file, write_text
+from speaker_age.files.atomic import whole_file, write_text
+from speaker_age.files.formulas import as_text
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2330; max-width: 84rem; margin: 2rem auto; padding: 0 1rem; }

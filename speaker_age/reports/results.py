@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from speaker_age.backends.base import Examples
-from speaker_age.corpora.classes import band_names, band_of
-from speaker_age.files.datadir import Utterance
+from speaker_age.data.classes import band_names, band_of
+from speaker_age.data.datadir import Utterance
 from speaker_age.hints import Array
-from speaker_age.scoring import metrics
+from speaker_age.reports import metrics
 from speaker_age.settings import ScoringSettings
 
 GENDER_NAMES = {"f": "female", "m": "male"}

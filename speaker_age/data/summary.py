@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from speaker_age.files.datadir import Utterance
+from speaker_age.data.datadir import Utterance
 from speaker_age.files.text import counted, shown
 
 

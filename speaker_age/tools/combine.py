@@ -9,14 +9,14 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from speaker_age.corpora.directory import Directory
-from speaker_age.corpora.ids import as_id
+from speaker_age.audio.reading import stream_utterance
+from speaker_age.data.datadir import Utterance
+from speaker_age.data.fields import parse_number
+from speaker_age.data.ids import as_id
+from speaker_age.data.keyed import is_command
 from speaker_age.errors import UnusableAudio, UserError
-from speaker_age.files.audio import stream_utterance
-from speaker_age.files.datadir import Utterance
-from speaker_age.files.fields import parse_number
-from speaker_age.files.keyed import is_command
 from speaker_age.files.text import counted, shown
+from speaker_age.tools.directory import Directory
 
 RATE = 8000  # for measuring only: any rate would do
 RENAME = "--shared-speakers rename"

@@ -4,10 +4,10 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from speaker_age.audio.reading import AUDIO_SUFFIXES
+from speaker_age.data.datadir import Utterance, read_data_dir
+from speaker_age.data.keyed import is_command
 from speaker_age.errors import UserError
-from speaker_age.files.audio import AUDIO_SUFFIXES
-from speaker_age.files.datadir import Utterance, read_data_dir
-from speaker_age.files.keyed import is_command
 
 
 def utterances_of(path: Path, allow_pipes: bool) -> list[Utterance]:

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from speaker_age.corpora.classes import band_of
+from speaker_age.audio.reading import conform, read_utterances, stream_utterance
+from speaker_age.data.classes import band_of
+from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UnusableAudio, UserError
-from speaker_age.files.audio import conform, read_utterances, stream_utterance
-from speaker_age.files.datadir import Utterance
 from speaker_age.hints import Array
-from speaker_age.prediction.estimator import Estimator, Window, too_narrow
-from speaker_age.prediction.folder import read_card, read_parameters, settings_of
-from speaker_age.prediction.inputs import utterances_of
+from speaker_age.model.estimator import Estimator, Window, too_narrow
+from speaker_age.model.folder import read_card, read_parameters, settings_of
+from speaker_age.model.inputs import utterances_of
 from speaker_age.settings import RunSettings
 from speaker_age.threads import available_cores, parallel
 

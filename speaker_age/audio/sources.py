@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from speaker_age.data.keyed import is_command
 from speaker_age.errors import UnusableAudio
-from speaker_age.files.keyed import is_command
 
 MAX_COMMAND_GIGABYTES = 8
 # Most utterances fit into this, so that one system call reads both header and samples.

@@ -8,9 +8,9 @@ from typing import IO
 
 import numpy as np
 
+from speaker_age.audio.channels import mixing_weights
+from speaker_age.audio.decoders import BLOCK_VALUES, Block
 from speaker_age.errors import UnusableAudio
-from speaker_age.files.channels import mixing_weights
-from speaker_age.files.decoders import BLOCK_VALUES, Block
 from speaker_age.hints import Array
 
 MIN_RATE, MAX_RATE = 4_000, 768_000

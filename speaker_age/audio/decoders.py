@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from speaker_age.audio import headers
+from speaker_age.audio.sources import Source
 from speaker_age.errors import UnusableAudio
-from speaker_age.files import headers
-from speaker_age.files.sources import Source
 from speaker_age.hints import Array
 
 BLOCK_VALUES = 1 << 19

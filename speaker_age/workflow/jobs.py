@@ -19,11 +19,11 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from speaker_age.pipeline.cluster import run_jobs
-from speaker_age.pipeline.processes import in_processes
-from speaker_age.pipeline.shards import Shard, local_threads
 from speaker_age.settings import RunSettings
 from speaker_age.threads import available_cores, in_threads, one_blas_thread
+from speaker_age.workflow.cluster import run_jobs
+from speaker_age.workflow.processes import in_processes
+from speaker_age.workflow.shards import Shard, local_threads
 
 T = TypeVar("T")
 

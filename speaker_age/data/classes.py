@@ -6,8 +6,8 @@ from bisect import bisect_right
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 
+from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UserError
-from speaker_age.files.datadir import Utterance
 
 
 @dataclass(frozen=True)

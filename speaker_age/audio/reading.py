@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from speaker_age.audio.decoders import BLOCK_VALUES, Block, decode
+from speaker_age.audio.recording import MAX_CHANNELS, MAX_UTTERANCE_HOURS, Recording
+from speaker_age.audio.sources import open_source
 from speaker_age.errors import UnusableAudio
-from speaker_age.files.decoders import BLOCK_VALUES, Block, decode
-from speaker_age.files.recording import MAX_CHANNELS, MAX_UTTERANCE_HOURS, Recording
-from speaker_age.files.sources import open_source
 from speaker_age.hints import Array
 
 if TYPE_CHECKING:
-    from speaker_age.files.datadir import Utterance
+    from speaker_age.data.datadir import Utterance
 
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".w64", ".rf64", ".flac", ".sph", ".nist", ".raw", ".aif", ".aiff", ".aifc", ".au", ".caf"}

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from speaker_age.data import fields
+from speaker_age.data.fields import Span, number_text
+from speaker_age.data.keyed import KeyedFile, is_audio_file, is_command, locate, read_keyed, write_keyed
 from speaker_age.errors import UserError
-from speaker_age.files import fields
-from speaker_age.files.fields import Span, number_text
-from speaker_age.files.keyed import KeyedFile, is_audio_file, is_command, locate, read_keyed, write_keyed
 from speaker_age.files.text import Problems, shown
 
 LABEL_FILES = ("utt2age", "spk2age", "utt2class")

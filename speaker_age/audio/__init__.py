@@ -1,0 +1,1 @@
+"""Reading audio: from files, commands and arrays to mono samples."""

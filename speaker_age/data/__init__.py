@@ -1,0 +1,1 @@
+"""Data directories, tables, archives and splits."""

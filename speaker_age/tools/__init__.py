@@ -1,0 +1,1 @@
+"""What the data-directory tools in utils/ do."""

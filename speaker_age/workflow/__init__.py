@@ -1,0 +1,1 @@
+"""How work is shared out among threads, processes and cluster jobs."""
