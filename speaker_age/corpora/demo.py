@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from speaker_age.data.backups import editable_folders
 from speaker_age.data.datadir import Utterance, write_data_dir
 from speaker_age.dsp.synthesis import speak
-from speaker_age.files.atomic import whole_folder
 
 RATE = 16000
 
@@ -15,7 +15,8 @@ RATE = 16000
 def write_demo(out: Path, train_speakers: int, test_speakers: int, utterances_each: int) -> None:
     """Write the data directories out/train and out/test, with the audio in out/audio."""
     rng = np.random.default_rng(0)
-    with whole_folder(out) as partial:
+    with editable_folders([out]) as partials:
+        partial = partials[out]
         (partial / "audio").mkdir()
         for part, first, count in ("train", 0, train_speakers), ("test", train_speakers, test_speakers):
             utterances = []

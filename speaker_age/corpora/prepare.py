@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
+from speaker_age.data.backups import editable_folders
 from speaker_age.data.datadir import Utterance, write_data_dir
 from speaker_age.data.keyed import is_command
 from speaker_age.data.summary import Notes, describe
 from speaker_age.errors import UserError
-from speaker_age.files.atomic import whole_folder
 from speaker_age.files.text import shown
 
 LEVELS_ABOVE_ROOT = 2  # archives unpack into a folder or two of their own
@@ -66,9 +65,9 @@ def save(parts: Mapping[Path, Sequence[Utterance]], notes: Notes) -> None:
         if not utterances:
             reasons = "".join(f"\n  {line}" for line in notes.lines())
             raise UserError(f"found no usable utterance for {folder}. Check the input against --help.{reasons}")
-    with ExitStack() as stack:  # one part that is refused leaves all of them as they were
+    with editable_folders(parts) as partials:
         for folder, utterances in parts.items():
-            write_data_dir(utterances, stack.enter_context(whole_folder(folder)))
+            write_data_dir(utterances, partials[folder])
     for folder, utterances in parts.items():
         print(f"{folder}: {describe(utterances)}")
     print("\n".join(notes.lines()) or "nothing dropped")

@@ -57,7 +57,7 @@ def whole_folder(folder: Path, resume: bool = False) -> Iterator[Path]:
 
     yield partial
 
-    (partial / MANIFEST).write_text("".join(f"{name}\n" for name in _files(partial)), encoding="utf-8")
+    (partial / MANIFEST).write_text("".join(f"{name}\n" for name in files_under(partial)), encoding="utf-8")
     if folder.exists():
         _carry_over_foreign_files(folder, partial)
         folder.rename(previous)
@@ -71,13 +71,14 @@ def written_files(folder: Path) -> list[str]:
     return manifest.read_text(encoding="utf-8").splitlines() if manifest.exists() else []
 
 
-def _files(folder: Path) -> list[str]:
+def files_under(folder: Path) -> list[str]:
+    """The relative paths of all files and links in `folder`, at any depth."""
     paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
     return sorted(str(path.relative_to(folder)) for path in paths if path != folder / MANIFEST)
 
 
 def _carry_over_foreign_files(old: Path, new: Path) -> None:
-    for name in set(_files(old)) - set(written_files(old)):
+    for name in set(files_under(old)) - set(written_files(old)):
         if (new / name).exists():
             raise UserError(f"{old / name} was not written by this recipe and would be replaced. Move it away.")
         (new / name).parent.mkdir(parents=True, exist_ok=True)

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
 
+from speaker_age.data.backups import editable_folders
 from speaker_age.data.datadir import FILES, Utterance, data_dir_files, has_labels, read_data_dir
 from speaker_age.data.ids import in_speaker_order
 from speaker_age.data.keyed import write_keyed
 from speaker_age.data.summary import describe
 from speaker_age.errors import UserError
-from speaker_age.files.atomic import whole_folder
 from speaker_age.files.text import numbered_lines
 from speaker_age.program import Parser, boolean
 
@@ -81,11 +80,10 @@ def save_directories(outputs: Mapping[Path, Directory], inputs: Sequence[Path]) 
     for folder in outputs:
         if folder.resolve() in [source.resolve() for source in inputs]:
             raise UserError(f"{folder} is an input, and would be overwritten. Choose another output.")
-    with ExitStack() as stack:
+    with editable_folders(outputs) as partials:
         for folder, directory in outputs.items():
-            partial = stack.enter_context(whole_folder(folder))
             for name, values in directory.files().items():
-                write_keyed(partial / name, values)
+                write_keyed(partials[folder] / name, values)
     for folder, directory in outputs.items():
         report(folder, directory)
 

@@ -1,9 +1,8 @@
 """Tidying a data directory in place. It is the one time that the recipe changes a user's files, on request."""
 
-import shutil
-from itertools import count
 from pathlib import Path
 
+from speaker_age.data.backups import back_up
 from speaker_age.data.datadir import FILES
 from speaker_age.data.keyed import keyed_text, read_keyed
 from speaker_age.files.atomic import write_text
@@ -24,12 +23,7 @@ def rewrite(folder: Path, files: Tables) -> Path | None:
     old = {name: (folder / name).read_bytes() for name in {*FILES, *files} if (folder / name).exists()}
     if old == {name: text.encode() for name, text in texts.items()}:
         return None
-    # A second fix must not overwrite the originals that the first one saved.
-    backups = (folder / (".backup" if number == 1 else f".backup{number}") for number in count(1))
-    backup = next(path for path in backups if not path.exists())
-    backup.mkdir()
-    for name in old:
-        shutil.copy2(folder / name, backup / name)
+    backup = back_up(folder, old)
     for name, text in texts.items():
         write_text(folder / name, text)
     for name in old.keys() - texts.keys():
