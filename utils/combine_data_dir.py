@@ -10,7 +10,7 @@ from speaker_age.data.keyed import read_keyed
 from speaker_age.errors import UserError
 from speaker_age.files.text import Problems
 from speaker_age.program import run
-from speaker_age.tools.combine import combine
+from speaker_age.tools.combine import combine, refuse_lookalikes
 from speaker_age.tools.directory import Directory, save_directories, tool_parser
 
 
@@ -31,6 +31,12 @@ def main() -> None:
         default="refuse",
         help="merge: one id is one person; rename: put each folder's name before its ids",
     )
+    parser.add_argument(
+        "--similar-speakers",
+        choices=["refuse", "distinct"],
+        default="refuse",
+        help="distinct: ids such as S01 and S1 are different people",
+    )
     args = parser.parse_args()
 
     if len(set(args.data)) < len(args.data):
@@ -38,6 +44,8 @@ def main() -> None:
     if not args.data[-1].exists() and args.out.exists():
         raise UserError(f"{args.data[-1]} does not exist. If it is the output, put it first.")
     sources = {folder: Directory.read(folder, args.allow_pipes) for folder in args.data}
+    if args.similar_speakers == "refuse" and args.shared_speakers != "rename":
+        refuse_lookalikes(sources)
     combined = combine(sources, args.shared_speakers, args.allow_pipes)
     refuse_to_lose(args.out, combined)
     save_directories({args.out: combined}, args.data)

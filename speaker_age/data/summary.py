@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from speaker_age.data.datadir import Utterance
+from speaker_age.data.datadir import Utterance, by_speaker
+from speaker_age.data.speakers import MAX_AGE_SPREAD, lookalikes, too_far_apart
 from speaker_age.files.text import counted, shown
 
 
 def describe(utterances: Sequence[Utterance]) -> str:
-    """One line on the utterances, speakers, genders, ages and classes."""
+    """One line on the utterances, speakers, genders, ages and classes, and on speakers whose labels look wrong."""
     genders = Counter({u.speaker: u.gender for u in utterances}.values())
     words = {"f": "female", "m": "male", None: "of unknown gender"}
     mix = ", ".join(f"{genders[gender]:,} {word}" for gender, word in words.items() if genders[gender])
@@ -20,7 +21,26 @@ def describe(utterances: Sequence[Utterance]) -> str:
         parts.append(f"{decades:,} of the ages are decade midpoints, not exact")
     if classes := Counter(u.label for u in utterances if u.label):
         parts.append("classes " + shown(", ".join(f"{name} {classes[name]:,}" for name in sorted(classes))))
-    return "; ".join(parts)
+    return "; ".join(parts + _doubts(by_speaker(utterances)))
+
+
+def _doubts(speakers: dict[str, list[Utterance]]) -> list[str]:
+    """A data directory may mean both of these, so they are said and not refused."""
+    doubts = []
+    ages = {name: [u.age for u in own if u.age is not None] for name, own in speakers.items()}
+    if wide := [name for name, own in ages.items() if own and too_far_apart(min(own), max(own))]:
+        examples = _first_few([f"{name}: {min(ages[name]):g} to {max(ages[name]):g}" for name in wide])
+        doubts.append(
+            f"{counted(len(wide), 'speaker')} with ages more than {MAX_AGE_SPREAD:g} years apart ({examples})"
+        )
+    if alike := lookalikes(speakers, speakers):
+        examples = _first_few([f"{first} and {name}" for name, first in alike.items()])
+        doubts.append(f"{counted(len(alike), 'pair')} of speakers who differ only in spelling ({examples})")
+    return doubts
+
+
+def _first_few(examples: list[str]) -> str:
+    return ", ".join(map(shown, examples[:3])) + (", ..." if examples[3:] else "")
 
 
 class Notes:
@@ -36,7 +56,4 @@ class Notes:
         self._examples.setdefault(reason, []).append(str(example))
 
     def lines(self) -> list[str]:
-        return [
-            f"{reason}: {len(examples):,} ({', '.join(map(shown, examples[:3]))}{', ...' if examples[3:] else ''})"
-            for reason, examples in self._examples.items()
-        ]
+        return [f"{reason}: {len(found):,} ({_first_few(found)})" for reason, found in self._examples.items()]

@@ -14,6 +14,7 @@ from speaker_age.data.datadir import Utterance
 from speaker_age.data.fields import parse_number
 from speaker_age.data.ids import as_id
 from speaker_age.data.keyed import is_command
+from speaker_age.data.speakers import lookalikes
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.files.text import counted, shown
 from speaker_age.tools.directory import Directory
@@ -52,6 +53,20 @@ def combine(sources: Mapping[Path, Directory], shared_speakers: str, allow_pipes
     extras = {name: dict(chain.from_iterable(own[name].items() for own in tables)) for name in common}
     one_age_each = len({(u.speaker, u.age) for u in utterances}) == len({u.speaker for u in utterances})
     return Directory(utterances, extras, one_age_each and all(part.ages_by_speaker for part in parts))
+
+
+def refuse_lookalikes(sources: Mapping[Path, Directory]) -> None:
+    """S01 in one directory and S1 in another may be one voice, which a split would then put on both sides."""
+    owners: dict[str, Path] = {}
+    for folder, directory in sources.items():
+        speakers = sorted({u.speaker for u in directory.utterances} - owners.keys())
+        if alike := lookalikes(speakers, owners):
+            name, other = min(alike.items())
+            raise UserError(
+                f"speaker {shown(name)} in {folder} looks like {shown(other)} in {owners[other]}. "
+                "Spell one speaker one way, or for different people add --similar-speakers distinct."
+            )
+        owners |= dict.fromkeys(speakers, folder)
 
 
 def _stretch(u: Utterance) -> str:
