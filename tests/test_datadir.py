@@ -3,7 +3,7 @@ import sys
 from dataclasses import replace
 
 import pytest
-from datadirs import assert_kaldi_valid, make_dir, table
+from datadirs import assert_kaldi_valid, call, make_dir, table
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -237,3 +237,30 @@ def test_any_files_give_utterances_or_a_clear_error(tmp_path_factory, damage, la
 def test_starts_without_numpy():
     code = "import sys, speaker_age.data.datadir, speaker_age.data.splits; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_added_segments_take_the_labels_of_their_recording(tmp_path):
+    added = {"segments": "x a-1 0 2\ny a-1 2 4\n李-1 李-1 1 3\n", "utt2class": "a-1 adult\ny loud\n"}
+    utterances = read_data_dir(make_dir(tmp_path, CLEAN | added))
+    assert [(u.id, u.speaker, u.age, u.gender, u.label, u.start, u.end) for u in utterances] == [
+        ("a-2", "a", 31.5, "f", None, 0, None),
+        ("x", "a", 30, "f", "adult", 0, 2),
+        ("y", "a", 30, "f", "loud", 2, 4),
+        ("李-1", "李", 8, "m", None, 1, 3),
+    ]
+    call("utils/fix_data_dir.py", tmp_path)
+    assert read_data_dir(tmp_path) == utterances and list(table(tmp_path / "utt2spk")) == [u.id for u in utterances]
+
+
+@pytest.mark.parametrize(
+    ("segments", "message"),
+    [
+        ("x take 0 2\ny take 2 4\n", "segments:1: no line names a recording of wav.scp"),
+        ("x a-1 0 2\ny a-3 2 4\n", "segments:2: recording a-3 is not in wav.scp"),
+        ("x a-1 0 2\ny a-2 4 2\n", "segments:2: y: 4 to 2 s"),
+        ("x a-1 0 2\na-2 a-1 2 4\n", "segments:2: a-2 is the id of another recording"),
+    ],
+)
+def test_a_mistake_in_added_segments_gives_one_message(tmp_path, segments, message):
+    error = error_of(make_dir(tmp_path, CLEAN | {"segments": segments}))
+    assert message in error and error.count("segments:") == 1

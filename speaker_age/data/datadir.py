@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from speaker_age.data import fields
+from speaker_age.data.added_segments import cut_recordings, segments_were_added
 from speaker_age.data.fields import Span, number_text
 from speaker_age.data.keyed import KeyedFile, is_audio_file, is_command, locate, read_keyed, write_keyed
 from speaker_age.errors import UserError
@@ -53,8 +54,13 @@ def scan_data_dir(
     spans = _read_spans(recordings, problems)
     if not spans.lines:
         raise UserError(f"{spans.path} is empty. List at least one utterance.")
-    speakers = _read_speakers(spans, problems)
+    utt2spk = read_keyed(folder / "utt2spk", cache(fields.parse_word), problems)
     labels = _Labels(folder, problems)
+    if segments_were_added(recordings, spans, utt2spk):
+        cut_recordings(spans, utt2spk, labels.by_utterance, problems)
+        speakers, place = utt2spk.values, utt2spk.place
+    else:
+        speakers, place = _matched_speakers(utt2spk, spans, problems), spans.place
     used = {span.recording for span in spans.values.values()}
     audio = _find_audio(recordings, used, problems, allow_pipes=allow_pipes, check_audio=check_audio)
 
@@ -63,7 +69,7 @@ def scan_data_dir(
         (recording, start, end, channel), speaker = spans.values[key], speakers[key]
         if labelled and not labels.mention(key, speaker):
             message = f"{shown(key)} (speaker {shown(speaker)}) has no age or class. Add it to {labels.main_file}."
-            problems.add("unlabelled", f"{spans.place(key)}: {message}")
+            problems.add("unlabelled", f"{place(key)}: {message}")
         age, gender, label, is_decade = labels.of(key, speaker)
         if recording in audio and not (labelled and age is None and label is None):
             utterances.append(
@@ -127,6 +133,7 @@ class _Labels:
         self.utt2class = read_keyed(folder / "utt2class", fields.parse_word, problems)
         self.utt2gender = read_keyed(folder / "utt2gender", fields.parse_gender, problems)
         self.spk2gender = read_keyed(folder / "spk2gender", fields.parse_gender, problems)
+        self.by_utterance = (self.utt2age, self.utt2age_kind, self.utt2class, self.utt2gender)
         self.main_file = next((name for name in LABEL_FILES if (folder / name).exists()), LABEL_FILES[0])
 
     def mention(self, key: str, speaker: str) -> bool:
@@ -165,6 +172,11 @@ def _read_spans(recordings: KeyedFile[str], problems: Problems) -> KeyedFile[Spa
     if not (path.exists() or path.is_symlink()):
         return KeyedFile(recordings.path, recordings.lines, {key: Span(key) for key in recordings.values})
     spans = read_keyed(path, fields.parse_span, problems)
+    if spans.values and recordings.lines and not any(s.recording in recordings.lines for s in spans.values.values()):
+        raise UserError(
+            f"{spans.place(next(iter(spans.values)))}: no line names a recording of wav.scp. Write <utterance> "
+            f"<recording> <start> <end>, with an id from wav.scp such as {shown(next(iter(recordings.lines)))} second."
+        )
     for key, span in spans.values.items():
         if span.recording not in recordings.lines:
             problems.add(
@@ -173,11 +185,9 @@ def _read_spans(recordings: KeyedFile[str], problems: Problems) -> KeyedFile[Spa
     return spans
 
 
-def _read_speakers(spans: KeyedFile[Span], problems: Problems) -> dict[str, str]:
-    path = spans.path.with_name("utt2spk")
-    if not path.exists():
+def _matched_speakers(speakers: KeyedFile[str], spans: KeyedFile[Span], problems: Problems) -> dict[str, str]:
+    if not speakers.path.exists():
         return {key: key for key in spans.lines}
-    speakers = read_keyed(path, cache(fields.parse_word), problems)
     for one, other in (spans, speakers), (speakers, spans):
         for key in one.lines:
             if key not in other.lines:
