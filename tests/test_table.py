@@ -70,7 +70,7 @@ def test_tables_as_people_save_them(tmp_path, content):
         (CLEAN + "odd|,Cy,9,m\n", "table.csv:5: odd| ends in '|'"),
         (CLEAN.replace("b.wav", "gone.wav"), "table.csv:4: there is no file"),
         (CLEAN.replace("Anna Li,34", '"Anna Li,34'), "table.csv:2: cannot read this row"),
-        (CLEAN.replace("age", "age in months"), "table.csv:1: no column 'age'"),
+        (CLEAN.replace("age", "age group"), "table.csv:1: no column 'age'"),
         (CLEAN.replace("gender", "Age"), "'age' and 'Age' could each be"),
         (CLEAN.replace("speaker", "who"), "--one-speaker-per-file true"),
         (CLEAN.partition("\n")[2], "has no header"),
@@ -82,6 +82,72 @@ def test_doubtful_tables_are_refused_with_the_cause(tmp_path, content, message):
         prepare(tmp_path, content)
     assert message in str(caught.value)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells", "options", "years"),
+    [
+        ("age (months)", "54", [], 4.5),
+        ("AgeInMonths", "54", [], 4.5),
+        ('"Age\n(months)"', "150", [], 12.5),
+        ("age_days", "1461", [], 4),
+        ("Alter in Monaten (mo)", "54", ["--age-column", "Alter in Monaten (mo)"], 4.5),
+        ("age", "18 months", [], 1.5),
+        ("age", "34 yrs", [], 34),
+        ("age,age unit", "54,Months", [], 4.5),
+        ("age,unit", "54,months", [], 4.5),
+        ("age,unit", "54,cardiology", [], 54),
+        ("age_years,age_months", "4,6", [], 4.5),
+        ("age_years,age_months", "0,6", [], 0.5),
+        ("age,age_months", "4.5,54", [], 4.5),
+        ("age,age at recording", "60,34", ["--age-column", "age at recording"], 34),
+    ],
+)
+def test_ages_in_other_units(tmp_path, titles, cells, options, years):
+    [(*_, age, _)] = prepare(tmp_path, f"path,speaker,{titles}\nb.wav,s,{cells}\n", *options)
+    assert age == years
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("path,speaker,age,age_months\nb.wav,s,54,54", [], ":2: 54 years and 54 months are not the same age"),
+        ("path,speaker,age,age unit\nb.wav,s,54,", [], ":2: '' is not a unit of age"),
+        ("path,speaker,age,age at recording\nb.wav,s,60,34", [], "could each be the age column"),
+        ("Ages are in months\npath,speaker,age\nb.wav,s,54", [], ":2: column 'age' may be in months"),
+        ("path,speaker,years.months\nb.wav,s,4.11", ["--age-column", "years.months"], "names two units"),
+        (CLEAN, ["--ignore-column", "age"], "the age column cannot be ignored"),
+        (CLEAN, ["--ignore-column", "strat"], "no column 'strat'"),
+    ],
+)
+def test_ages_of_doubtful_meaning_are_refused(tmp_path, content, options, message):
+    with pytest.raises(UserError, match=message):
+        prepare(tmp_path, content, *options)
+
+
+def test_one_speakers_ages_lie_close_together(tmp_path, capsys):
+    content = "path,speaker,age\nb.wav,s,34\nc.wav,s,43\nday 1/take.wav,s,4\n"
+    with pytest.raises(UserError, match=r"csv:2: speaker s is 34 here, but 43 at \S+csv:3 and 4 at \S+csv:4"):
+        prepare(tmp_path, content)
+    with pytest.raises(UserError, match="over 10 years apart"):
+        prepare(tmp_path, content, "--max-age-spread", 10)
+    assert [row[3] for row in prepare(tmp_path, content, "--max-age-spread", 40)] == [34, 43, 4]
+    assert "1 speaker with ages more than 3 years apart (s: 4 to 43)" in capsys.readouterr().out
+    assert len(prepare(tmp_path, "path,speaker,age\nb.wav,s,5.3\nc.wav,s,8.3\n")) == 2
+
+
+def test_similar_speakers_are_two_only_on_request(tmp_path):
+    content = "path,speaker,age\nb.wav,S01,9\nc.wav,S1,30\n"
+    with pytest.raises(UserError, match=r"csv:3: speaker 'S1' looks like 'S01' at \S+csv:2"):
+        prepare(tmp_path, content)
+    assert [row[2] for row in prepare(tmp_path, content, "--similar-speakers", "distinct")] == ["S01", "S1"]
+    with pytest.raises(UserError, match="same id"):
+        prepare(tmp_path, content.replace("S01", "S 1").replace("S1", "S_1"), "--similar-speakers", "distinct")
+
+
+def test_columns_that_are_not_read_are_named(tmp_path, capsys):
+    assert prepare(tmp_path, CLEAN.replace("gender", "gender,site")) == EXPECTED
+    assert "columns not read: 'site'" in capsys.readouterr().out
 
 
 def test_an_accent_has_one_spelling(tmp_path):
@@ -128,7 +194,7 @@ def test_every_row_becomes_one_utterance_that_kaldi_accepts(tmp_path_factory, ro
     folder = touch(tmp_path_factory.mktemp("table"), rows)
     with (folder / "source").open("w", newline="") as file:
         csv.writer(file, delimiter=separator).writerows([("path", "speaker", "age"), *((p, *rows[p]) for p in rows)])
-    result = prepare(folder, (folder / "source").read_text())
+    result = prepare(folder, (folder / "source").read_text(), "--max-age-spread", 99)
     assert {path: (speaker, age) for _, path, speaker, age, _ in result} == {
         path: (speaker.replace(" ", "_"), age) for path, (speaker, age) in rows.items()
     }

@@ -27,9 +27,13 @@ class Span(NamedTuple):
     channel: int | None = None
 
 
+def is_number(text: str) -> bool:
+    return len(text) <= 40 and _NUMBER.fullmatch(text) is not None
+
+
 def parse_number(text: str) -> float:
     """A finite number with a decimal point or comma. `float` alone would take nan, inf and 2_5."""
-    if len(text) > 40 or not _NUMBER.fullmatch(text):
+    if not is_number(text):
         raise ValueError(f"'{shown(text)}' is not a number")
     return float(text.replace(",", "."))
 

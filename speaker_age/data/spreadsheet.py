@@ -1,10 +1,10 @@
 """CSV and TSV files as people and spreadsheets save them, read by column name."""
 
-import csv
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from speaker_age.data.quoting import RowShape, UnclearQuote, read_quoted, read_records, split_line, split_plainly
 from speaker_age.errors import UserError
 from speaker_age.files.text import Problems, read_text, shown
 
@@ -16,7 +16,9 @@ class Spreadsheet:
     """A table whose header is the first line that names the required columns.
 
     `names` gives the titles that each column may have, the preferred one first. Letter case, spaces and punctuation
-    in a title do not matter. `advice` ends a message about the header.
+    in a title do not matter, and a title in `last_resort` counts only where no other is there. `advice` ends a message
+    about the header. `is_key` recognises a value of the first required column, and so tells a row from a further line
+    of a quoted cell.
     """
 
     def __init__(
@@ -26,86 +28,134 @@ class Spreadsheet:
         required: Collection[str],
         advice: str,
         quoted: bool = True,
+        is_key: Callable[[str], bool] = bool,
+        last_resort: Collection[str] = (),
     ) -> None:
-        self.path, self._quoted = path, quoted
         if path.suffix.lower() in (".xls", ".xlsx", ".ods", ".numbers"):
             raise UserError(f'{path} is a workbook. Save its sheet as "CSV UTF-8", and name that file.')
+        self.path, self._advice, self._quoted, self._is_key = path, advice, quoted, is_key
         self._lines = read_text(path).split("\n")
-        self._header_line, self._separator, self._header = self._find_header(names, required, advice)
+        start, self._body_start, self.separator, self.header = self._find_header(names, required)
+        self.header_place, self.above_header = f"{path}:{start + 1}", self._lines[:start]
         self.columns: dict[str, int] = {}
         for name, titles in names.items():
-            matches = _matches(self._header, titles[:1]) or _matches(self._header, titles)
-            if len(matches) > 1:
-                rivals = " and ".join(f"'{shown(self._header[index])}'" for index in matches[:5])
-                raise UserError(f"{path}:{self._header_line}: {rivals} could each be the {name} column. {advice}")
-            if matches:
-                self.columns[name] = matches[0]
+            tiers = titles[:1], [title for title in titles if title not in last_resort], titles
+            self.use(name, next(filter(None, (matches(self.header, tier) for tier in tiers)), []))
+        self._ignored: set[int] = set()
+        self._key = self.columns[next(iter(required))]
+        self.stray_quotes: list[str] = []  # the places where `rows` took a quote as plain text
+
+    def use(self, name: str, candidates: Sequence[int]) -> None:
+        """Read the one column among `candidates`, if there is any, as `name`."""
+        if len(candidates) > 1:
+            rivals = " and ".join(f"'{shown(self.header[index])}'" for index in candidates[:5])
+            raise UserError(f"{self.header_place}: {rivals} could each be the {name} column. {self._advice}")
+        if candidates:
+            self.columns[name] = candidates[0]
+
+    def ignore(self, title: str) -> None:
+        """Read no column of this title, and do not list it as unused."""
+        if not (found := matches(self.header, [title])):
+            raise UserError(f"{self.header_place}: there is no column '{shown(title)}' to ignore. Correct the title.")
+        self._ignored.update(found)
+        self.columns = {name: index for name, index in self.columns.items() if index not in found}
 
     def title(self, name: str) -> str:
-        return self._header[self.columns[name]]
+        return self.header[self.columns[name]]
+
+    def unused(self) -> dict[int, str]:
+        """The titles of the columns that are neither read nor ignored, by position."""
+        settled = {*self.columns.values(), *self._ignored}
+        return {index: title for index, title in enumerate(self.header) if index not in settled}
+
+    def first_matches(self, tests: Mapping[int, Callable[[str], object]]) -> dict[int, str]:
+        """Of each of these columns, the first cell that passes its test, if one does."""
+        found: dict[int, str] = {}
+        for _, cells, _ in self._records() if tests else ():
+            for index, cell in enumerate(cells):
+                if index in tests and index not in found and tests[index](cell):
+                    found[index] = cell
+        return found
 
     def rows(self, problems: Problems) -> Iterator[tuple[str, dict[str, str]]]:
         """The place (file:line) and the named cells of each row that holds anything."""
-        width, usual_width = len(self._header), min((len(cells) for _, cells in self._records()), default=0)
-        for number, cells in self._records():
+        width, usual_width = len(self.header), min((len(cells) for _, cells, _ in self._records()), default=0)
+        self.stray_quotes = []
+        for number, cells, has_stray_quote in self._records():
             place = f"{self.path}:{number}"
+            named = {name: cells[index] if index < len(cells) else "" for name, index in self.columns.items()}
+            if has_stray_quote:
+                self.stray_quotes.append(place)
             # Unless every row has it, even an empty extra cell shows that a value such as 8,5 has been cut in two.
             if any(cells[width:]) or len(cells) > max(width, usual_width):
-                remedy = f"Put quotes around any value that holds {self._separator!r}."
+                remedy = f"Put quotes around any value that holds {self.separator!r}."
+                if has_stray_quote:
+                    remedy += ' Write a " inside it as "".'
                 problems.add("width", f"{place}: {len(cells)} cells under a header of {width}. {remedy}")
+            elif has_stray_quote and any('"' in (cell[:1], cell[-1:]) for cell in named.values()):
+                problems.add("quote", f'{place}: cannot read this row: a value has a stray quote ("). Remove it.')
             else:
-                cells += [""] * (width - len(cells))
-                yield place, {name: cells[index] for name, index in self.columns.items()}
+                yield place, named
 
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
-        """Each record with content below the header, with the line on which it starts."""
-        # Strict parsing keeps a stray quote from swallowing rows, but would refuse a space after a closing one.
-        padding = re.compile(rf'(?<=") +(?={re.escape(self._separator)}|$)')
-        reader = csv.reader(
-            (padding.sub("", line) + "\n" for line in self._lines[self._header_line :]),
-            delimiter=self._separator,
-            quoting=csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE,
-            skipinitialspace=True,
-            strict=True,
-        )
-        number = self._header_line + 1
+    def _records(self) -> Iterator[tuple[int, list[str], bool]]:
+        """Each record with content below the header, as `read_records` gives it."""
+        if self._quoted:
+            shape = RowShape(self.separator, len(self.header), self.columns.values(), self._key, self._is_key)
+            records = read_records(self._lines, self._body_start, shape)
+        else:
+            body = enumerate(self._lines[self._body_start :], start=self._body_start + 1)
+            records = ((number, split_plainly(line, self.separator), False) for number, line in body)
         try:
-            for record in reader:
-                cells = [cell.strip() for cell in record]
-                if any(cells) and cells != self._header:  # tables pasted end to end repeat their header
-                    yield number, cells
-                number = self._header_line + reader.line_num + 1
-        except csv.Error as error:
-            raise UserError(f'{self.path}:{number}: cannot read this row ({error}). Look for a stray ".') from None
+            # Tables that were pasted end to end repeat their header.
+            yield from (record for record in records if any(record[1]) and record[1] != self.header)
+        except UnclearQuote as error:
+            raise self._unclear_quote(*error.args) from None
+
+    def _unclear_quote(self, first: int, last: int) -> UserError:
+        reach = "several cells" if first == last else f"all up to line {last}"
+        return UserError(
+            f'{self.path}:{first}: cannot read this row: a quote (") may be stray, or may make one cell of {reach}. '
+            "Remove the quote, or take the separators and line breaks out of that cell."
+        )
 
     def _find_header(
-        self, names: Mapping[str, Sequence[str]], required: Collection[str], advice: str
-    ) -> tuple[int, str, list[str]]:
+        self, names: Mapping[str, Sequence[str]], required: Collection[str]
+    ) -> tuple[int, int, str, list[str]]:
+        """The index of its first line and of the line after it, the separator, and the titles."""
         candidates = []
-        for number, line in enumerate(self._lines[: LINES_ABOVE_HEADER + 1], start=1):
+        for start in range(min(len(self._lines), LINES_ABOVE_HEADER + 1)):
             for separator in SEPARATORS:
-                cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
-                found = {name for name, titles in names.items() if _matches(cells, titles)}
+                cells, count = self._titles_at(start, separator)
+                found = {name for name, titles in names.items() if matches(cells, titles)}
                 missing = [name for name in required if name not in found]
                 if not missing:
-                    return number, separator, [cell.strip() for cell in cells]
+                    return start, start + count, separator, cells
                 if found:
-                    candidates.append((-len(found), number, missing))
+                    candidates.append((-len(found), start, missing))
         if not candidates:
             wanted = ", ".join(titles[0] for titles in names.values())
             raise UserError(
                 f"{self.path} has no header that is recognised: a line such as '{wanted}', with commas, "
-                f"semicolons or tabs. {advice}"
+                f"semicolons or tabs. {self._advice}"
             )
-        _, number, missing = min(candidates)
+        _, start, missing = min(candidates)
         wanted = " or ".join(f"'{names[name][0]}'" for name in missing)
-        raise UserError(f"{self.path}:{number}: no column {wanted} in '{shown(self._lines[number - 1])}'. {advice}")
+        raise UserError(f"{self.path}:{start + 1}: no column {wanted} in '{shown(self._lines[start])}'. {self._advice}")
+
+    def _titles_at(self, start: int, separator: str) -> tuple[list[str], int]:
+        """A header's cells and its number of lines. A title may have a line break, as before its unit."""
+        cells, count = read_quoted(self._lines, start, separator)
+        further = (cell for line in self._lines[start + 1 : start + count] for cell in split_line(line, separator))
+        if cells is None or any(map(self._is_key, further)):
+            return split_line(self._lines[start], separator), 1
+        return cells, count
 
 
-def _matches(header: Sequence[str], titles: Sequence[str]) -> list[int]:
-    wanted = set(map(_plain, titles))
-    return [index for index, cell in enumerate(header) if _plain(cell) in wanted]
+def matches(header: Sequence[str], titles: Sequence[str]) -> list[int]:
+    """The positions of the columns that have one of these titles."""
+    wanted = set(map(plain, titles))
+    return [index for index, cell in enumerate(header) if plain(cell) in wanted]
 
 
-def _plain(title: str) -> str:
+def plain(title: str) -> str:
     return re.sub(r"[\W_]", "", title.casefold())

@@ -1,0 +1,158 @@
+"""The rows of a table of recordings: their labels, and the ways in which they can contradict each other."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+from unicodedata import normalize
+
+from speaker_age.data.fields import BLANKS, is_number, parse_gender, parse_number
+from speaker_age.data.ids import as_id
+from speaker_age.data.speakers import lookalikes, too_far_apart
+from speaker_age.data.spreadsheet import Spreadsheet
+from speaker_age.data.stretches import Stretch
+from speaker_age.data.summary import Notes
+from speaker_age.data.units import YEARS, parse_years, years_per_unit
+from speaker_age.files.text import Problems, shown
+
+
+class Row(NamedTuple):
+    place: str
+    cells: Mapping[str, str]
+    path: str
+    speaker: str
+    age: float | None
+    gender: str | None
+    label: str | None
+    stretch: Stretch = Stretch()
+
+
+def parse_rows(table: Spreadsheet, problems: Problems, notes: Notes) -> tuple[list[Row], list[Row]]:
+    """The rows that have an age or a class, and those that are dropped for having neither."""
+    rows, dropped = [], []
+    unit = (years_per_unit(table.title("age")) if "age" in table.columns else None) or 1.0
+    for place, cells in table.rows(problems):
+        path = cells["path"] if "/" in cells["path"] else cells["path"].replace("\\", "/")  # typed on Windows
+        speaker = " ".join(normalize("NFC", cells.get("speaker", "")).split())
+        age, label = _filled(cells, "age"), _filled(cells, "class")
+        if not age and not label:
+            notes.drop("rows without an age or class" if "class" in cells else "rows without an age", place)
+            dropped.append(Row(place, cells, path, speaker, None, None, None))
+            continue
+        try:
+            for name in ("path", "speaker"):
+                if name in cells and not _filled(cells, name):
+                    raise ValueError(f"'{cells[name]}' names no {name}. Every row needs its own")
+            years, gender = _age(cells, unit) if age else None, parse_gender(cells.get("gender", ""))
+            rows.append(Row(place, cells, path, speaker, years, gender, label and as_id(label)))
+        except ValueError as error:
+            problems.add("value", f"{place}: {error}.")
+    for place in table.stray_quotes:
+        notes.warn("rows in which a stray quote was read as plain text", place)
+    return rows, dropped
+
+
+def _filled(cells: Mapping[str, str], name: str) -> str | None:
+    return None if cells.get(name, "").lower() in BLANKS else cells[name]
+
+
+def _age(cells: Mapping[str, str], unit: float) -> float:
+    if "age unit" in cells:
+        if cells["age unit"].lower() not in YEARS:
+            raise ValueError(f"'{shown(cells['age unit'])}' is not a unit of age. Write years, months, weeks or days")
+        unit = YEARS[cells["age unit"].lower()]
+    months = _filled(cells, "months")
+    if not months:
+        return parse_years(cells["age"], unit)
+    # Beside whole years, fewer than 12 months can only be those left over. More are the whole age again.
+    if cells["age"].isdecimal() and is_number(months) and 0 <= parse_number(months) < 12:
+        return parse_years(f"{12 * parse_number(cells['age']) + parse_number(months):.4f}", YEARS["months"])
+    years = parse_years(cells["age"], unit)
+    if abs(parse_years(months, YEARS["months"]) - years) > 1:
+        raise ValueError(f"{years:g} years and {months} months are not the same age. Correct one of them")
+    return years
+
+
+def check_spellings(rows: Sequence[Row], problems: Problems, similar_are_distinct: bool) -> None:
+    """Anna and anna, or S01 and S1, may be one voice, which a split would then put on both sides."""
+    first = _first_rows(rows)
+    if similar_are_distinct:
+        by_id = {as_id(name): name for name in reversed(first)}
+        alike = {name: by_id[as_id(name)] for name in first if by_id[as_id(name)] != name}
+        remedy = "Both would get the same id. Rename one."
+    else:
+        alike = lookalikes(first, first)
+        remedy = "Spell one speaker one way, or for different people add --similar-speakers distinct."
+    for name, other in alike.items():
+        message = f"speaker '{shown(name)}' looks like '{shown(other)}' at {first[other].place}"
+        problems.add("spelling", f"{first[name].place}: {message}. {remedy}")
+
+
+def check_ages(rows: Sequence[Row], problems: Problems, max_spread: float) -> None:
+    ages: dict[str, dict[float, str]] = {}
+    for row in rows:
+        if row.age is not None:
+            ages.setdefault(row.speaker, {}).setdefault(row.age, row.place)
+    for speaker, places in ages.items():
+        if too_far_apart(min(places), max(places), max_spread):
+            # The extremes always show, because one of them is the mistake.
+            chosen = {min(places), max(places), *list(places)[:4]}
+            (age, place), *others = [(age, place) for age, place in places.items() if age in chosen]
+            elsewhere = " and ".join(f"{other:g} at {where}" for other, where in others)
+            problems.add(
+                "age",
+                f"{place}: speaker {shown(speaker)} is {age:g} here, but {elsewhere}. Correct the age or the name. "
+                f"If the recordings are over {max_spread:g} years apart, add --max-age-spread YEARS.",
+            )
+
+
+def speaker_genders(rows: Sequence[Row], problems: Problems) -> dict[str, str | None]:
+    first = _first_rows(row for row in rows if row.gender)
+    for row in rows:
+        if row.gender and first[row.speaker].gender != row.gender:
+            message = f"speaker {shown(row.speaker)} has another gender at {first[row.speaker].place}"
+            problems.add("gender", f"{row.place}: {message}. Give two speakers two names.")
+    return {speaker: row.gender for speaker, row in first.items()}
+
+
+def check_shared_files(rows: Sequence[Row], problems: Problems) -> None:
+    """Rows may share a file only as different stretches or channels. Turns may overlap, as talk does."""
+    files: dict[str, dict[Stretch, Row]] = {}
+    for row in rows:
+        first = files.setdefault(os.path.realpath(row.path), {}).setdefault(row.stretch, row)
+        if first is not row:
+            remedy = "Keep one row, or give each its own start and end."
+            problems.add(
+                "twice", f"{row.place}: {shown(row.cells['path'])} is already listed at {first.place}. {remedy}"
+            )
+    for own in files.values():
+        _check_open_ends(list(own.values()), problems)
+
+
+def _check_open_ends(rows: list[Row], problems: Problems) -> None:
+    """A row that runs to the end of the file must be the last of its channel."""
+    later: dict[int | None, Row] = {}
+    for row in sorted(rows, key=lambda row: (-row.stretch.start, row.stretch.end is None)):
+        _, end, channel = row.stretch
+        covered = [other for own, other in later.items() if channel == own or None in (channel, own)]
+        if end is None and covered:
+            message = f"this row runs to the end of the file, over the stretch at {covered[0].place}"
+            problems.add("open", f"{row.place}: {message}. Give it a start and an end.")
+        later[channel] = row
+
+
+def check_other_voices(rows: Sequence[Row], dropped: Sequence[Row], problems: Problems) -> None:
+    """An interviewer's row is dropped for its lack of an age, but still says that the file holds a second voice."""
+    others = {os.path.normpath(row.path): row for row in dropped if _filled(row.cells, "speaker")}
+    for row in rows:
+        other = others.get(os.path.normpath(row.path))
+        unbounded = row.stretch.end is None and row.stretch.channel is None and not _filled(row.cells, "end")
+        if other and other.speaker != row.speaker and unbounded:
+            message = f"speaker {shown(other.speaker)} is in this file too, at {other.place}"
+            problems.add("voices", f"{row.place}: {message}. Give each turn a start and an end.")
+
+
+def _first_rows(rows: Iterable[Row]) -> dict[str, Row]:
+    first: dict[str, Row] = {}
+    for row in rows:
+        first.setdefault(row.speaker, row)
+    return first
