@@ -59,6 +59,8 @@ def test_turns_become_segments(prepare, tmp_path):
         ("Begin Time - msec;End Time - ss.msec", "61500;90.000"),
         ("start (mm:ss);end (min)", "01:01.5;1,5"),
         ("segment_start;segment_end", "61500 ms;90 s"),
+        ("start;end", "61.500;90.000"),
+        ("start_ms;end_ms", "61 500;90.000,0"),
         ("from;to", "61.5;90"),
         ("tmin;tmax", "61.5;90"),
     ],
@@ -97,8 +99,6 @@ def test_options_and_columns_that_cut_nothing(prepare, titles, cells, options, e
         (one_row("start;end", "1;2") + "talk.wav;t;30;;\n", ":3: this row runs to the end of the file"),
         (one_row("start;end;duration", "1;20;5"), ":2: start and end are 19 s apart"),
         (one_row("start (ms);end (ms)", "1.500;4.000"), ":2: '1.500' may have decimals or a thousands"),
-        (one_row("start;end", "0,5;1.200"), ":2: '1.200' may have decimals or a thousands"),
-        ('path,speaker,age,start,end\ntalk.wav,s,9,"1,020","1,030"', ":2: '1,020' may have decimals"),
         (one_row("start (mm:ss);end (mm:ss)", "1.10;1.30"), ":2: '1.10' is not a time as the column's title"),
         (one_row("duration", "30"), ":2: .* nothing says where these 30 s start"),
         (one_row("start", "30"), ":1: column 'start' has no column with an end"),
@@ -117,6 +117,16 @@ def test_options_and_columns_that_cut_nothing(prepare, titles, cells, options, e
 def test_doubtful_stretches_are_refused_with_the_cause(prepare, content, message):
     with pytest.raises(UserError, match=message):
         prepare(content)
+
+
+def test_three_decimals_or_thousands(prepare, tmp_path):
+    soundfile.write(tmp_path / "long.flac", np.zeros(1100 * RATE, "int16"), RATE)
+    content = 'path,speaker,age,start,end\nlong.flac,s,9,"1,020","1,090"\n'
+    with pytest.raises(UserError, match=":2: '1,020' may have decimals or a thousands"):
+        prepare(content)
+    assert prepare(content.replace("long.flac", "talk.wav"))[0].start == 1.02
+    assert prepare(content + 'long.flac,s,9,"2,5",4\n')[0].start == 1.02
+    assert prepare(content.replace('0"', '0.0"'))[0].start == 1020
 
 
 @pytest.mark.parametrize(("left", "right"), [("0", "1"), ("1", "2"), ("L", "R"), ("A", "B"), ("left", "Right")])

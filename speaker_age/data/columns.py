@@ -22,7 +22,7 @@ TIMES = ("start", "end", "duration")
 ADVICE = "Correct the header, or name the column with an option such as --path-column or --age-column (see --help)."
 
 # These count as the age only where no column gives it in years: beside one, they may be the months left over.
-_AGES_IN_SMALL_UNITS = [f"age {joint} {unit}" for unit in YEARS if YEARS[unit] < 1 for joint in ("", "in")]
+_AGES_IN_SMALL_UNITS = [f"age {joint} {unit}" for unit in YEARS if YEARS[unit] < 1 and unit[1:] for joint in ("", "in")]
 _MONTHS = [title for title in _AGES_IN_SMALL_UNITS if years_per_unit(title) == YEARS["months"]]
 _AGES_WHEN_RECORDED = ["age at recording", "recording age", "age at session", "age at interview", "age at test"]
 _AGE_UNITS = ["age unit", "age units", "unit of age"]

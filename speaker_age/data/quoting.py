@@ -87,7 +87,7 @@ def _hides_rows(cells: list[str], lines: Sequence[str], shape: RowShape) -> bool
         if sum(map(shape.has_key, alone)) > 1:
             return True
         first, last = alone[0], alone[-1]
-    if not len(first) == shape.width <= len(last):
+    if not (shape.has_key(first) and len(first) == shape.width <= len(last)):
         return False
     return any(is_number(first[index]) and [first[index]] != cells[index : index + 1] for index in shape.used)
 

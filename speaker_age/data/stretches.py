@@ -39,8 +39,8 @@ class StretchReader:
         self._marks = decimal_marks((row[name] for row in rows for name in self._units), table.separator)
 
     def read(self, cells: Mapping[str, str], extent: Extent | None) -> Stretch:
-        """`extent` is None for a file that cannot be decoded, which stage 1 reports. Raises a ValueError."""
-        start, end = self._bounds(self._times(cells), extent)
+        """`extent` is None for a file that cannot be decoded, whose times go unchecked. Raises a ValueError."""
+        start, end = self._bounds(self._times(cells, extent.seconds if extent else 0), extent)
         if end is not None and end <= start:
             raise ValueError(f"{start:g} to {end:g} s is no stretch of audio. The end must come after the start")
         if extent and (start >= extent.seconds or (end or 0) > extent.seconds + ROUNDING_SECONDS):
@@ -52,13 +52,18 @@ class StretchReader:
             end = min(end, extent.seconds)
         return Stretch(start, end, self._channel(cells.get("channel", ""), extent))
 
-    def _times(self, cells: Mapping[str, str]) -> dict[str, float | None]:
+    def _times(self, cells: Mapping[str, str], longest: float) -> dict[str, float | None]:
         """The times that a row gives. An end of -1 is None: the end of the file, as in Kaldi."""
-        return {
-            name: None if (name, cells[name]) == ("end", "-1") else parse_seconds(cells[name], unit, self._marks)
-            for name, unit in self._units.items()
-            if cells[name].lower() not in BLANKS
-        }
+        times: dict[str, float | None] = {}
+        for name, unit in self._units.items():
+            if (name, cells[name]) == ("end", "-1"):
+                times[name] = None
+            elif cells[name].lower() not in BLANKS:
+                try:
+                    times[name] = parse_seconds(cells[name], unit, self._marks, longest)
+                except ValueError as error:
+                    raise ValueError(f"{error}. If these are no times, add {self._ignoring(name)}") from None
+        return times
 
     def _bounds(self, times: Mapping[str, float | None], extent: Extent | None) -> tuple[float, float | None]:
         start, end, duration = times.get("start") or 0.0, times.get("end"), times.get("duration")
