@@ -12,7 +12,7 @@ from speaker_age.files.text import Problems, numbered_lines
 
 LAYOUT = """\
   trainSampleList_train.txt     lines of <path> <class 1-7> <speaker> <age> <gender>
-  trainSampleList_devel.txt
+  trainSampleList_devel.txt     in both, a path starts from this folder: wav_traindevel/...
   wav_traindevel/<speaker>/<session>/a1<speaker>s<item>.raw"""
 LISTS = {"train": "trainSampleList_train.txt", "devel": "trainSampleList_devel.txt"}
 CLASSES = {"1": "CHILD", "2": "YF", "3": "YM", "4": "AF", "5": "AM", "6": "SF", "7": "SM"}
