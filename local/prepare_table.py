@@ -14,9 +14,10 @@ from pathlib import Path
 
 from speaker_age.corpora.prepare import save
 from speaker_age.corpora.table import TableOptions, open_table, read_table
-from speaker_age.data.columns import TIMES, TITLES
+from speaker_age.data.columns import TITLES
 from speaker_age.data.speakers import MAX_AGE_SPREAD
 from speaker_age.data.summary import Notes
+from speaker_age.data.time_columns import TIMES
 from speaker_age.files.text import shown
 from speaker_age.program import Parser, boolean, run
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from speaker_age.audio.reading import AUDIO_SUFFIXES
 from speaker_age.corpora.extents import measure
-from speaker_age.data.columns import TIMES, find_columns
+from speaker_age.data.columns import find_columns
 from speaker_age.data.datadir import Utterance
 from speaker_age.data.ids import as_id, prefix_speakers
 from speaker_age.data.keyed import is_audio_file, is_command, locate
@@ -24,6 +24,7 @@ from speaker_age.data.speakers import MAX_AGE_SPREAD
 from speaker_age.data.spreadsheet import Spreadsheet
 from speaker_age.data.stretches import Extent, Stretch, StretchReader, first_channel_of
 from speaker_age.data.summary import Notes
+from speaker_age.data.time_columns import TIMES
 from speaker_age.errors import UserError
 from speaker_age.files.text import Problems, shown
 

@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
-from speaker_age.data.fields import BLANKS
-from speaker_age.data.spreadsheet import Spreadsheet, matches, plain
-from speaker_age.data.units import CLOCK, SECONDS, YEARS, is_time, words, years_per_unit
+from speaker_age.data.spreadsheet import Spreadsheet, matches
+from speaker_age.data.time_columns import find_times
+from speaker_age.data.units import YEARS, years_per_unit
 from speaker_age.errors import UserError
-from speaker_age.files.text import shown
 
 TITLES = {
     "path": ["path", "file", "file name", "file path", "audio", "audio file", "audio path", "wav", "wav path",
@@ -18,35 +17,17 @@ TITLES = {
     "age": ["age", "age (years)", "age in years", "speaker age", "age at recording", "age (yrs)"],
     "gender": ["gender", "sex", "speaker gender"],
 }  # fmt: skip
-TIMES = ("start", "end", "duration")
 ADVICE = "Correct the header, or name the column with an option such as --path-column or --age-column (see --help)."
 
 # These count as the age only where no column gives it in years: beside one, they may be the months left over.
-_AGES_IN_SMALL_UNITS = [f"age {joint} {unit}" for unit in YEARS if YEARS[unit] < 1 and unit[1:] for joint in ("", "in")]
+_AGES_IN_SMALL_UNITS = [
+    f"age {joint} {unit}" for unit in YEARS if YEARS[unit] < 1 and len(unit) > 1 for joint in ("", "in")
+]
 _MONTHS = [title for title in _AGES_IN_SMALL_UNITS if years_per_unit(title) == YEARS["months"]]
 _AGES_WHEN_RECORDED = ["age at recording", "recording age", "age at session", "age at interview", "age at test"]
 _AGE_UNITS = ["age unit", "age units", "unit of age"]
 _CHANNELS = ["channel", "chan", "ch", "channel id", "channel no", "channel number", "channel index", "audio channel",
              "speaker channel"]  # fmt: skip
-
-_TIME_WORDS = {
-    "start": "start|starting|begin|beginning|beg|onset|from|tmin|xmin|stime|anfang|beginn|début|debut|inicio",
-    "end": "end|ending|stop|finish|until|to|tmax|xmax|etime|ende|fin",
-    "duration": "duration|dur|length|len|dauer|durée",
-    "offset": "offset",
-}
-_BEFORE = "(?:time|stamp|segment|seg|utterance|utt|turn|clip|speech|audio|t){0,3}"
-_AFTER = "(?:time|stamp|segment|seg|utterance|utt|turn|clip|position|pos|point|zeit|at|of|in|t){0,3}"
-_CLOCK_FORMAT = "(?:h?h?m?mss(?:ms|msec|s+|f+)?|hms|minsec)"
-_UNIT = f"(?P<unit>{'|'.join(SECONDS)}|ssmsec|{_CLOCK_FORMAT})?"
-_TIME_TITLE = re.compile(
-    _BEFORE + "(?:" + "|".join(f"(?P<{name}>{own})" for name, own in _TIME_WORDS.items()) + ")" + _AFTER + _UNIT
-)
-_EVERYDAY_WORDS = {"from", "to", "length", "len", "stop", "fin"}  # may as well head a town or a consonant
-_NOT_OF_A_FILE = {"age", "date", "day", "year", "years", "month", "months"}
-_UNREAD_UNITS = re.compile(r"sample|frame|tick|byte|percent|%|micro|nano|centi|µs|\b(us|ns|cs)\b|h:mm(?!:)")
-_RANGE = re.compile(r"[\[(]?([\d:.,]{1,20}) ?(?:-+>?|\u2013|to|, ) ?([\d:.,]{1,20}) ?s?[\])]?")
-_RANGE_WORDS = {"time", "times", "timestamp", "timestamps", "segment", "span", "interval", "stretch", "turn", "clip"}
 
 
 def find_columns(
@@ -66,31 +47,12 @@ def find_columns(
     _find_age_unit(table, titles)
     if "channel" not in titles:
         table.use("channel", _unused_matches(table, _CHANNELS))
-    _find_times(table, titles)
+    find_times(table, titles)
     return table
-
-
-def seconds_per_unit(table: Spreadsheet, name: str) -> float | None:
-    """The unit of a column of times, or None where its title promises colons."""
-    title = table.title(name)
-    match = _TIME_TITLE.fullmatch(plain(title))
-    if re.search("m(in)?:s", title.lower()) or (match and re.fullmatch(_CLOCK_FORMAT, match["unit"] or "")):
-        return None
-    if match:
-        return SECONDS.get(match["unit"], 1.0)
-    return next((SECONDS[word] for word in reversed(words(title)) if word in SECONDS), 1.0)
 
 
 def _unused_matches(table: Spreadsheet, titles: list[str]) -> list[int]:
     return [index for index in matches(table.header, titles) if index in table.unused()]
-
-
-def _refusal(table: Spreadsheet, title: str, fault: str) -> UserError:
-    return UserError(f"{table.header_place}: column '{shown(title)}' {fault}.")
-
-
-def _or_ignore(title: str) -> str:
-    return f"or add --ignore-column '{shown(title)}' if it is something else"
 
 
 def _find_age_unit(table: Spreadsheet, titles: Mapping[str, str]) -> None:
@@ -100,7 +62,7 @@ def _find_age_unit(table: Spreadsheet, titles: Mapping[str, str]) -> None:
     try:
         unit = years_per_unit(title)
     except ValueError as error:
-        raise _refusal(table, title, str(error)) from None
+        raise table.refusal(title, str(error)) from None
     if "age" not in titles:
         table.use("age", [table.columns["age"], *_unused_matches(table, _AGES_WHEN_RECORDED)])
     if unit in (None, 1) and "age" not in titles:
@@ -110,84 +72,4 @@ def _find_age_unit(table: Spreadsheet, titles: Mapping[str, str]) -> None:
     said_above = re.search(r"\bages?\b.{0,20}\b(months|weeks|days)\b", " ".join(table.above_header).lower())
     if said_above and unit is None and "age unit" not in table.columns:
         remedy = f"Change its title to 'age ({said_above[1]})' or 'age (years)'"
-        raise _refusal(table, title, f"may be in {said_above[1]}, by the text above it. {remedy}")
-
-
-def _find_times(table: Spreadsheet, titles: Mapping[str, str]) -> None:
-    found = _recognised_times(table)
-    offsets = found.pop("offset")
-    # An offset ends what an onset began. Otherwise it is the place in the file where a stretch starts.
-    if found["start"] or "start" in titles:
-        found["end"] += offsets
-    else:
-        found["start"] = offsets
-    for name in TIMES:
-        if name not in titles:
-            table.use(name, found[name])
-    for name in TIMES:
-        if name in table.columns and _UNREAD_UNITS.search(table.title(name).lower().replace("_", " ")):
-            raise _refusal(table, table.title(name), "is in a unit that is not read. Convert it to seconds")
-    _refuse_doubtful_times(table)
-    _refuse_half_a_stretch(table, titles)
-
-
-def _recognised_times(table: Spreadsheet) -> dict[str, list[int]]:
-    """The unused columns whose title and content are those of a start, an end, a duration or an offset."""
-    roles: dict[int, str] = {}
-    tests: dict[int, Callable[[str], bool]] = {}
-    for index, title in table.unused().items():
-        if match := _TIME_TITLE.fullmatch(plain(title)):
-            role = next(name for name in _TIME_WORDS if match[name])
-            if match[role] not in _EVERYDAY_WORDS:
-                roles[index], tests[index] = role, _is_filled
-            elif match[role] in words(title) or "time" in match[0]:  # `tot` and `lens` are other words
-                roles[index], tests[index] = role, is_time
-    filled = sorted(table.first_matches(tests))
-    return {name: [index for index in filled if roles[index] == name] for name in _TIME_WORDS}
-
-
-def _is_filled(cell: str) -> bool:
-    return cell.lower() not in BLANKS
-
-
-def _refuse_doubtful_times(table: Spreadsheet) -> None:
-    """Columns such as `interview start` or `time` may or may not give a stretch. Only the user knows."""
-    if "start" in table.columns and table.columns.keys() & {"end", "duration"}:
-        return
-    tests = {index: _doubt_test(title) for index, title in table.unused().items()}
-    for index, cell in table.first_matches(tests).items():
-        title = table.header[index]
-        remedy = "Name it with --start-column or --end-column" if is_time(cell) else "Split it into 'start' and 'end'"
-        if _UNREAD_UNITS.search(title.lower().replace("_", " ")):
-            remedy = "Give 'start' and 'end' in seconds"
-        raise _refusal(table, title, f"may give a stretch of the file ('{shown(cell)}'). {remedy}, {_or_ignore(title)}")
-
-
-def _doubt_test(title: str) -> Callable[[str], bool]:
-    """What a cell under this title must look like to raise the doubt."""
-    own = set(words(title))
-    bounds = set("|".join(_TIME_WORDS[name] for name in ("start", "end", "offset")).split("|")) - _EVERYDAY_WORDS
-    if own & _NOT_OF_A_FILE:
-        return _is_clock_range
-    if own & (bounds | {"stop"}) or re.match("(start|begin|end|stop)(sample|frame)", plain(title)):
-        return lambda cell: is_time(cell) or _is_range(cell)
-    return _is_range if own & _RANGE_WORDS else _is_clock_range
-
-
-def _is_range(cell: str, is_bound: Callable[[str], object] = is_time) -> bool:
-    match = _RANGE.fullmatch(cell)
-    return match is not None and all(map(is_bound, match.groups()))
-
-
-def _is_clock_range(cell: str) -> bool:
-    return _is_range(cell, CLOCK.fullmatch)
-
-
-def _refuse_half_a_stretch(table: Spreadsheet, titles: Mapping[str, str]) -> None:
-    """A lone start or end is as often a time of day, so it is read only if the user names it."""
-    present = [name for name in TIMES if name in table.columns]
-    if present in (["start"], ["end"]) and present[0] not in titles:
-        name, title = present[0], table.title(present[0])
-        other, meaning = ("an end", "read on to the end") if name == "start" else ("a start", "read from the beginning")
-        remedy = f"Add one, add --{name}-column '{shown(title)}' to {meaning}, {_or_ignore(title)}"
-        raise _refusal(table, title, f"has no column with {other} beside it. {remedy}")
+        raise table.refusal(title, f"may be in {said_above[1]}, by the text above it. {remedy}")

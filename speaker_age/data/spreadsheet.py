@@ -63,6 +63,9 @@ class Spreadsheet:
     def title(self, name: str) -> str:
         return self.header[self.columns[name]]
 
+    def refusal(self, title: str, fault: str) -> UserError:
+        return UserError(f"{self.header_place}: column '{shown(title)}' {fault}.")
+
     def unused(self) -> dict[int, str]:
         """The titles of the columns that are neither read nor ignored, by position."""
         settled = {*self.columns.values(), *self._ignored}

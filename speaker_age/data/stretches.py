@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from speaker_age.data.columns import TIMES, seconds_per_unit
 from speaker_age.data.fields import BLANKS
 from speaker_age.data.spreadsheet import Spreadsheet
+from speaker_age.data.time_columns import TIMES, seconds_per_unit
 from speaker_age.data.units import decimal_marks, parse_seconds
 from speaker_age.files.text import shown
 
