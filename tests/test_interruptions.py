@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -91,8 +92,21 @@ def test_shards_cover_every_item_once(fork, total, tmp_path):
     assert sorted(Jobs(RunSettings(nj=50), tmp_path, tqdm(disable=True), fork).sum(items, total, 7)) == [*range(total)]
 
 
-@pytest.mark.parametrize(("failure", "message"), [("error", "bad input"), ("kill", "was killed")])
-def test_a_worker_that_fails_ends_the_others(failure, message, tmp_path):
+class NeedsTwoArguments(Exception):
+    def __init__(self, place, reason):
+        super().__init__(f"{place}: {reason}")
+
+
+@pytest.mark.parametrize(
+    ("failure", "raised", "message"),
+    [
+        (UserError("bad input"), UserError, "bad input"),
+        (ZeroDivisionError("a bug"), ZeroDivisionError, "a bug"),
+        (NeedsTwoArguments("here", "a bug"), TypeError, "NeedsTwoArguments"),
+        ("kill", UserError, "was killed"),
+    ],
+)
+def test_a_worker_that_fails_ends_the_others(failure, raised, message, tmp_path):
     def work(shard):
         if shard.index == 0:
             (tmp_path / str(os.getpid())).touch()
@@ -100,9 +114,46 @@ def test_a_worker_that_fails_ends_the_others(failure, message, tmp_path):
         wait_until(lambda: any(tmp_path.iterdir()))
         if failure == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
-        raise UserError("bad input")
+        raise failure
 
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(raised, match=message):
         in_processes(work, [Shard(index, 2, 2, 1) for index in range(2)])
     with pytest.raises(ProcessLookupError):
         os.kill(int(next(tmp_path.iterdir()).name), 0)
+
+
+def test_workers_report_progress_as_they_go_and_results_in_order(tmp_path):
+    counts = []
+
+    def advance(count):
+        counts.append(count)
+        if count:
+            (tmp_path / "reported").touch()
+
+    def work(shard):
+        blocks = list(shard.blocks())
+        wait_until((tmp_path / "reported").exists)
+        return blocks[0].start
+
+    assert in_processes(work, [Shard(index, 3, 100, 7, advance) for index in range(3)]) == [0, 7, 14]
+    assert sum(counts) == 100
+
+
+SLEEPING_WORKERS = """
+import os, signal, time
+from speaker_age.program import run
+from speaker_age.workflow.processes import Shard, in_processes
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+run(lambda: in_processes(lambda _: (os.write(1, b"."), time.sleep(90)), [Shard(index, 3, 3, 1) for index in range(3)]))
+"""
+
+
+@pytest.mark.parametrize(("send", "sent", "status"), [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGKILL, -9)])
+def test_workers_end_with_their_parent(send, sent, status):
+    command = [sys.executable, "-c", SLEEPING_WORKERS]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True)
+    assert process.stdout.read(3) == b"..."
+    send(process.pid, sent)
+    assert b"Traceback" not in process.communicate(timeout=30)[1]  # the pipes stay open while any worker lives
+    assert process.returncode == status
