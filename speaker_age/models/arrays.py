@@ -23,10 +23,11 @@ PANEL = 64
 @cache
 def packed_order(size: int) -> tuple[Array, Array]:
     """The row and the column of each packed entry. -> two of (size (size + 1) / 2,)."""
-    square, positions = np.arange(size * size, dtype=float)[None], np.empty((1, size * (size + 1) // 2))
-    n, [full], [packed] = integer(size), addresses(square, np.float64), addresses(positions, np.float64)
-    routine("dtrttf")(b"N", b"L", n, full, n, packed, integer(0))
-    return np.divmod(positions[0].astype(np.intp), size)
+    from scipy.linalg import lapack
+
+    square = np.arange(size * size, dtype=float).reshape(size, size, order="F")
+    positions, _ = lapack.dtrttf(square, transr="N", uplo="L")
+    return np.divmod(positions.astype(np.intp), size)
 
 
 @cache

@@ -1,39 +1,31 @@
-"""SciPy's LAPACK through ctypes. Unlike scipy.linalg, these calls let other threads run meanwhile."""
+"""SciPy's LAPACK through ctypes, which lets other threads run meanwhile.
+
+The wrappers in scipy.linalg.lapack and scipy.linalg.blas hold the interpreter's lock in Cholesky's factorisation and
+in triangular solves, which would leave all but one core idle.
+"""
 
 import ctypes
-import threading
 from collections.abc import Callable
 from functools import cache
-from importlib.machinery import PathFinder
-from importlib.util import module_from_spec
 from typing import Any
 
 import numpy as np
 
 from speaker_age.hints import Array
 
-_LOADING = threading.Lock()  # a second thread would get a module that is only half loaded
+BLAS_ROUTINES = {"ssymv", "ssyr", "strsm"}
 
 
 @cache
 def routine(name: str) -> Callable[..., None]:
     """A routine of LAPACK or BLAS, from SciPy's Cython interface. As in Fortran, every argument is an address."""
-    with _LOADING:
-        capsule = _exports("cython_blas").get(name) or _exports("cython_lapack")[name]
-    name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-    address_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    return ctypes.CFUNCTYPE(None)(address_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name_of(capsule)))
+    from scipy import LowLevelCallable
+    from scipy.linalg import cython_blas, cython_lapack  # slow to import, and many programs solve nothing
 
-
-@cache
-def _exports(name: str) -> dict[str, Any]:
-    """The functions of scipy.linalg.`name`, without importing scipy.linalg, which takes a quarter of stage 5's time."""
-    import scipy
-
-    spec: Any = PathFinder.find_spec(f"scipy.linalg.{name}", [f"{scipy.__path__[0]}/linalg"])
-    module = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module.__pyx_capi__
+    exported = LowLevelCallable.from_cython(cython_blas if name in BLAS_ROUTINES else cython_lapack, name)
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address_in = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))
+    return ctypes.CFUNCTYPE(None)(address_in(exported.function, exported.signature.encode()))
 
 
 def integer(value: int) -> Any:
