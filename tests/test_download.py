@@ -1,4 +1,5 @@
 import fcntl
+import hashlib
 import io
 import random
 import subprocess
@@ -15,6 +16,7 @@ from speaker_age.files import download
 
 PROGRAM = Path(__file__).parents[1] / "local/download_speechocean762.py"
 FILES = {"train/wav.scp": b"a\n", "test/wav.scp": b"b\n", "WAVE/1/a.WAV": random.Random(0).randbytes(200_000)}
+CHUNK = download.CHUNK_BYTES  # a connection that drops loses the chunk it was in
 
 
 def archive_of(files, *extra):
@@ -38,6 +40,9 @@ class Handler(BaseHTTPRequestHandler):
             self.send_error(503)
             return
         start = asked if server.honours_range else 0
+        if start >= size:
+            self.send_error(416)
+            return
         self.send_response(206 if start else 200)
         if start:
             self.send_header("Content-Range", f"bytes {start}-{size - 1}/{size}")
@@ -63,8 +68,12 @@ def server(monkeypatch):
         server.shutdown()
 
 
-def fetch(server, folder, surplus=0):
-    download.fetch_corpus(server.url, len(server.content) + surplus, folder, ["train/wav.scp"])
+def sha256(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+def fetch(server, folder, checksum=None):
+    download.fetch_corpus(server.url, checksum or sha256(server.content), folder)
 
 
 def assert_whole(folder):
@@ -74,7 +83,9 @@ def assert_whole(folder):
 
 def test_the_program_downloads_once(server, tmp_path):
     folder = tmp_path / "my data/corpus"
-    command = [sys.executable, PROGRAM, folder, "--url", server.url, "--size", str(len(server.content))]
+    program = f"import {PROGRAM.stem} as program; program.SHA256 = '{sha256(server.content)}'; program.main()"
+    command = [sys.executable, "-c", f"import sys; sys.path.append(sys.argv.pop(1)); {program}", PROGRAM.parent]
+    command += [folder, "--url", server.url]
     first, second = (subprocess.run(command, capture_output=True, text=True, check=True) for _ in range(2))
     assert_whole(folder)
     assert server.asked == [0]
@@ -82,37 +93,51 @@ def test_the_program_downloads_once(server, tmp_path):
     assert second.stderr == ""
 
 
-def test_a_dropped_connection_is_resumed(server, tmp_path):
-    server.allowances = [10_000] * 5
+def test_the_program_refuses_a_mirror_of_something_else(server, tmp_path):
+    command = [sys.executable, PROGRAM, tmp_path / "corpus", "--url", server.url]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 1
+    assert "SHA-256 is not 876c34b8" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_server_need_not_state_the_length(server, tmp_path):
+    server.states_length = False
     fetch(server, tmp_path / "corpus")
-    assert server.asked == list(range(0, 60_000, 10_000))
+    assert_whole(tmp_path / "corpus")
+
+
+def test_a_dropped_connection_is_resumed(server, tmp_path):
+    server.allowances = [CHUNK] * 5
+    fetch(server, tmp_path / "corpus")
+    assert server.asked == list(range(0, 6 * CHUNK, CHUNK))
     assert_whole(tmp_path / "corpus")
 
 
 @pytest.mark.parametrize("honours_range", [True, False])
 def test_a_second_run_carries_on(server, tmp_path, honours_range):
-    server.allowances, server.honours_range = [50_000, None, None, None], honours_range
-    with pytest.raises(UserError, match=r"gave 50000 of .*503"):
+    server.allowances, server.honours_range = [3 * CHUNK, None, None, None], honours_range
+    with pytest.raises(UserError, match=rf"gave {3 * CHUNK} bytes.*503"):
         fetch(server, tmp_path / "corpus")
     assert not (tmp_path / "corpus").exists()
     fetch(server, tmp_path / "corpus")
-    assert server.asked[-1] == 50_000
+    assert server.asked[-1] == 3 * CHUNK
     assert_whole(tmp_path / "corpus")
 
 
 def test_a_server_that_always_breaks_off_at_the_same_place_is_given_up(server, tmp_path):
-    server.allowances, server.honours_range = [1000] * 100, False
-    with pytest.raises(UserError, match="closed early"):
+    server.allowances, server.honours_range = [CHUNK] * 100, False
+    with pytest.raises(UserError, match="IncompleteRead"):
         fetch(server, tmp_path / "corpus")
     assert len(server.asked) == 4
 
 
-@pytest.mark.parametrize(("states_length", "surplus"), [(True, 1), (True, -1), (False, -1)])
-def test_another_size_is_refused(server, tmp_path, states_length, surplus):
-    server.states_length = states_length
-    with pytest.raises(UserError, match="--size"):
-        fetch(server, tmp_path / "corpus", surplus)
-    assert not (tmp_path / "corpus").exists()
+def test_a_run_that_stopped_after_the_download_only_unpacks(server, tmp_path):
+    (tmp_path / ".corpus.download").write_bytes(server.content)
+    fetch(server, tmp_path / "corpus")
+    assert server.asked == [len(server.content)]
+    assert_whole(tmp_path / "corpus")
 
 
 def link(kind):
@@ -135,16 +160,18 @@ def link(kind):
     ids=["web page", "flipped bytes", "other corpus", "parent", "absolute", "symbolic link", "hard link"],
 )
 def test_a_bad_archive_leaves_nothing(server, tmp_path, content):
-    server.content = content(tmp_path)
+    checksum, server.content = sha256(server.content), content(tmp_path)
     with pytest.raises(UserError, match="cannot be used"):
-        fetch(server, tmp_path / "corpus")
+        fetch(server, tmp_path / "corpus", checksum)
     assert list(tmp_path.iterdir()) == []
 
 
-def test_an_archive_that_swells_is_refused(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(download, "MAX_UNPACKED_GIGABYTES", 1e-4)
-    with pytest.raises(UserError, match="holds more than"):
+@pytest.mark.skipif(not hasattr(tarfile, "data_filter"), reason="needs Python 3.11.4")
+def test_nothing_is_unpacked_outside_the_folder_whatever_the_checksum(server, tmp_path):
+    server.content = archive_of(FILES | {"../outside": b"x"})
+    with pytest.raises(tarfile.FilterError):
         fetch(server, tmp_path / "corpus")
+    assert not (tmp_path / "outside").exists()
 
 
 def test_a_foreign_folder_is_refused_before_the_download(server, tmp_path):
@@ -157,7 +184,7 @@ def test_a_foreign_folder_is_refused_before_the_download(server, tmp_path):
 
 
 def test_two_downloads_cannot_mix(server, tmp_path):
-    with (tmp_path / f".corpus.{len(server.content)}.download").open("wb") as held:
+    with (tmp_path / ".corpus.download").open("wb") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
         with pytest.raises(UserError, match="another process"):
             fetch(server, tmp_path / "corpus")
