@@ -103,6 +103,7 @@ LOSSLESS = {
     "flac after ID3": lambda: b"ID3\3\0\0\0\0\0\x10" + bytes(16) + by_libsndfile(container="FLAC"),
     "sphere": lambda: by_libsndfile(container="NIST"),
     "sphere big-endian": lambda: by_libsndfile(container="NIST", endian="BIG"),
+    "ogg flac": lambda: by_ffmpeg("ogg", "flac"),
     "alac": lambda: by_ffmpeg("ipod", "alac", np.c_[PCM, PCM]),
 }
 STREAMED = {
@@ -150,6 +151,16 @@ def test_lossy_forms_without_a_stated_length_are_read_whole(container, codec, sa
 @pytest.mark.parametrize("form", ["mp3", "opus"])
 def test_files_joined_end_to_end_are_read_whole(form, save):
     assert len(outcome(save(LOSSY[form]() + LOSSY[form]()))) == pytest.approx(2 * len(VOICE), abs=0.2 * RATE)
+
+
+def test_flac_that_states_no_length_is_read_whole(save):
+    flac = LOSSLESS["flac"]()
+    same(outcome(save(flac[:22] + bytes(4) + flac[26:])), VOICE)
+
+
+def test_flac_cut_between_two_frames_is_truncated(save):
+    flac = LOSSLESS["flac"]()
+    assert "truncated" in reason(save(flac[: flac.rindex(b"\xff\xf8")]))
 
 
 def test_tags_in_another_encoding_do_no_harm(tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from speaker_age.hints import Array
 
 BLOCK_VALUES = 1 << 19
 MAX_MP3_SKIPS = 10
+UNKNOWN_FRAMES = (1 << 63) - 1  # libsndfile's SF_COUNT_MAX
 RAW_RATE = 8000  # aGender's headerless files
 # FFmpeg also knows playlists, which name other files and URLs. It gets these containers, and may open nothing itself.
 FFMPEG_LIMITS = {"format_whitelist": "wav,flac,ogg,mp3,aac,mov,matroska,caf,amr,asf", "protocol_whitelist": "-"}
@@ -44,20 +46,15 @@ def decode(source: Source) -> Iterator[Block]:
         return _libsndfile(source, headers.sphere_frames(source))
     if source.name.lower().endswith(".raw"):
         return _pcm16(source, RAW_RATE, 1, 0, source.size)
-    if head.startswith(b"fLaC") and headers.flac_frames(source):
-        return _libsndfile(source, headers.flac_frames(source))
-    if head.startswith((b"RIFX", b"RF64", b"riff", b"FORM", b".snd")):
+    if head.startswith(b"OggS") and headers.is_single_ogg_stream(source):
+        return _libsndfile(source)  # of several streams in a row, it would read only the first
+    if head.startswith((b"fLaC", b"RIFX", b"RF64", b"riff", b"FORM", b".snd")):
         return _libsndfile(source)
-    if head.startswith(b"OggS"):
-        # Bytes 14 to 17 number a stream. Of several in a row, libsndfile would read only the first.
-        one_stream = headers.last_ogg_page(source)[14:18] == head[14:18]
-        if one_stream and (b"OpusHead" in head[:64] or b"\x01vorbis" in head[:64]):
-            return _libsndfile(source)
     return _ffmpeg(source)
 
 
 def _pcm16(source: Source, rate: int, channels: int, offset: int, size: int) -> Iterator[Block]:
-    """The form of nearly every speech corpus, which needs no library and is several times faster without."""
+    """The form of nearly every speech corpus, which libsndfile reads slowly enough to add a tenth to stage 1."""
     frames, step = size // (2 * channels), BLOCK_VALUES // channels
     for start in range(0, frames, step):
         data = source.read(offset + 2 * channels * start, 2 * channels * min(step, frames - start))
@@ -65,22 +62,29 @@ def _pcm16(source: Source, rate: int, channels: int, offset: int, size: int) -> 
 
 
 def _libsndfile(source: Source, stated_frames: int = 0) -> Iterator[Block]:
+    """FFmpeg takes over where libsndfile lacks the codec, as for Speex, or the length, as for FLAC from a pipe."""
     import soundfile
 
-    try:
-        # libsndfile closes a descriptor that it fails to open, whatever it is told, so it gets one of its own.
-        file = soundfile.SoundFile(os.dup(source.descriptor))
-    except soundfile.LibsndfileError as error:
-        raise UnusableAudio(f"{source.name} is damaged or not audio: {error.error_string}") from None
+    # libsndfile closes a descriptor that it fails to open, whatever it is told, so it gets one of its own.
+    with suppress(soundfile.LibsndfileError), soundfile.SoundFile(os.dup(source.descriptor)) as file:
+        if file.frames != UNKNOWN_FRAMES:
+            headers.check_libsndfile_log(source, file.extra_info)
+            yield from _libsndfile_blocks(source, file, file.frames if file.format == "FLAC" else stated_frames)
+            return
+    os.lseek(source.descriptor, 0, os.SEEK_SET)
+    yield from _ffmpeg(source)
+
+
+def _libsndfile_blocks(source: Source, file: Any, stated_frames: int) -> Iterator[Block]:
+    import soundfile
+
     frames = 0
-    with file:
-        headers.check_libsndfile_log(source, file.extra_info)
-        try:
-            while len(samples := file.read(BLOCK_VALUES // file.channels, "float32", always_2d=True)):
-                frames += len(samples)
-                yield Block(samples, file.samplerate, file.frames / file.samplerate if file.frames < 1 << 62 else 0)
-        except soundfile.LibsndfileError as error:
-            raise UnusableAudio(f"{source.name} is truncated or damaged: {error.error_string}") from None
+    try:
+        while len(samples := file.read(BLOCK_VALUES // file.channels, "float32", always_2d=True)):
+            frames += len(samples)
+            yield Block(samples, file.samplerate, file.frames / file.samplerate)
+    except soundfile.LibsndfileError as error:
+        raise UnusableAudio(f"{source.name} is truncated or damaged: {error.error_string}") from None
     if frames < stated_frames:
         raise headers.truncated(source, f"its header promises {stated_frames} samples, and {frames} are there")
 

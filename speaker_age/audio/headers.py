@@ -31,7 +31,10 @@ def truncated(source: Source, detail: str) -> UnusableAudio:
 
 
 def wav_layout(source: Source) -> WavLayout:
-    """Find the samples of a RIFF file, also where a streaming writer could not go back to fill in their size."""
+    """Find the samples of a RIFF file, also where a streaming writer could not go back to fill in their size.
+
+    libsndfile and `wave` stop at a size that is too small, and FFmpeg can only ignore it, which turns tags into sound.
+    """
     offset, description = 12, b""
     for _ in range(MAX_WAV_CHUNKS):
         header = source.read(offset, 8)
@@ -74,7 +77,7 @@ def _samples_end_at(source: Source, offset: int, may_be_padding: bool) -> bool:
 
 
 def sphere_frames(source: Source) -> int:
-    """The number of samples in each channel that a NIST SPHERE header states, or 0."""
+    """The number of samples in each channel that a NIST SPHERE header states, or 0. libsndfile ignores it."""
     header = source.head[:8192].partition(b"end_head")[0]
     if re.search(rb"sample_coding .*(shorten|wavpack|shortpack)", header):
         raise UnusableAudio(
@@ -92,25 +95,27 @@ def check_libsndfile_log(source: Source, log: str) -> None:
             raise truncated(source, f"its header promises {stated} bytes, and {there} are there")
 
 
-def flac_frames(source: Source) -> int:
-    """The number of samples in each channel that a FLAC header states: 0 if it was written to a pipe."""
-    return int.from_bytes(source.read(21, 5), "big") % (1 << 36)
+def is_single_ogg_stream(source: Source) -> bool:
+    """Whether the last page has the first one's serial number. Raises if that page runs past the end of the file.
 
-
-def last_ogg_page(source: Source) -> bytes:
-    """Raises if the page runs past the end of the file: Ogg states no length, so that is all that a cut leaves."""
+    Ogg states no length, so that is all that a cut leaves. FFmpeg does not report it, and libsndfile only in a log
+    that long tags fill first.
+    """
     tail = source.read(max(0, source.size - MAX_OGG_PAGE_BYTES), MAX_OGG_PAGE_BYTES)
     page = tail[max(0, tail.rfind(b"OggS\0")) :]
     if len(page) >= 27:
         size = 27 + page[26] + sum(page[27 : 27 + page[26]])
         ends_stream = page[5] & 4
         if len(page) == size or (len(page) > size and ends_stream):
-            return page
+            return page[14:18] == source.head[14:18]
     raise truncated(source, "its last Ogg page is incomplete")
 
 
 def check_mp3_size(source: Source) -> None:
-    """Most encoders put the size into a first, silent frame. Nothing else in an MP3 file shows a cut."""
+    """Most encoders put the size into a first, silent frame. Nothing else in an MP3 file shows a cut.
+
+    FFmpeg's duration will not do: it may be a guess from the bit rate, far too long, and PyAV does not say when.
+    """
     offset = 0
     if source.head.startswith(b"ID3"):
         offset = 10 + sum(byte << shift for byte, shift in zip(source.head[6:10], (21, 14, 7, 0), strict=False))
