@@ -116,6 +116,7 @@ LOSSY = {
     "wav 8": lambda: by_libsndfile(subtype="PCM_U8"),
     "a-law": lambda: by_libsndfile(subtype="ALAW"),
     "mu-law": lambda: by_libsndfile(subtype="ULAW"),
+    "adpcm": lambda: by_libsndfile(subtype="IMA_ADPCM"),
     "gsm": lambda: by_libsndfile(subtype="GSM610"),
     "sphere mu-law": lambda: by_libsndfile(container="NIST", subtype="ULAW"),
     "vorbis": lambda: by_libsndfile(VOICE, container="OGG"),
@@ -161,6 +162,12 @@ def test_flac_that_states_no_length_is_read_whole(save):
 def test_flac_cut_between_two_frames_is_truncated(save):
     flac = LOSSLESS["flac"]()
     assert "truncated" in reason(save(flac[: flac.rindex(b"\xff\xf8")]))
+
+
+def test_gsm_whose_size_counts_the_padding_byte_as_sox_does(save):
+    wav = by_libsndfile(PCM[: 149 * 320], subtype="GSM610")  # an odd number of blocks, each of 65 bytes
+    samples = outcome(save(with_sizes(wav, len(wav) - 8, 149 * 65 + 1)))
+    same(samples[: 149 * 320], soundfile.read(io.BytesIO(wav), 149 * 320, dtype="float32")[0])
 
 
 def test_tags_in_another_encoding_do_no_harm(tmp_path):

@@ -39,7 +39,7 @@ def decode(source: Source) -> Iterator[Block]:
         wav = headers.wav_layout(source)
         if (wav.coding, wav.bits) == (headers.PCM, 16) and wav.rate and wav.channels:
             return _pcm16(source, wav.rate, wav.channels, wav.offset, wav.size)
-        if wav.as_stated and wav.coding in (headers.PCM, headers.FLOAT, headers.A_LAW, headers.MU_LAW):
+        if wav.as_stated and wav.coding in (headers.PCM, headers.FLOAT, headers.A_LAW, headers.MU_LAW, headers.GSM):
             return _libsndfile(source)
         return _ffmpeg(source, ignore_length=str(int(not wav.as_stated)))
     if head.startswith(b"NIST_1A"):

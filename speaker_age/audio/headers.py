@@ -7,7 +7,7 @@ from typing import NamedTuple
 from speaker_age.audio.sources import Source
 from speaker_age.errors import UnusableAudio
 
-PCM, FLOAT, A_LAW, MU_LAW, EXTENSIBLE = 1, 3, 6, 7, 0xFFFE
+PCM, FLOAT, A_LAW, MU_LAW, GSM, EXTENSIBLE = 1, 3, 6, 7, 0x31, 0xFFFE
 MAX_WAV_CHUNKS = 1000
 MAX_OGG_PAGE_BYTES = 65307
 # Codecs pad and trim by a frame or two, so a stated length is only good to about this.
