@@ -5,33 +5,17 @@
 #   ./run.sh --train data/train --test data/test   your own data, in exp/
 #   ./run.sh --stage 6                             go on with the last run, say after editing conf/backends.conf
 #
-# A step whose settings and inputs are unchanged does nothing, so repeating a command is always safe.
+# A step whose output is current does nothing, so repeating a command is always safe.
+# To run a line by hand, write steps/X.py for `step X.py`; see docs/steps.md.
 
 # shellcheck disable=SC2154,SC2086  # the plan sets the variables; its lists are plain words, to be split
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=path.sh
 . "$root/path.sh"
-
-case " $* " in *" --help "* | *" -h "*) exec "$root/steps/open_experiment.py" --help ;; esac
-exp=$("$root/steps/open_experiment.py" --locate "$@")
-exec 9>>"$exp/.lock" # held until the last step ends, so that two runs cannot mix their files
-plan=$("$root/steps/open_experiment.py" "$@")
-eval "$plan" # the stages to run, and the $sets, $kinds of vector and other parts that the $systems need
-
-step() { "$root/steps/$1" --settings "$exp/settings.json" "${@:2}"; }
-stage() { ((stage <= $1 && $1 <= stop_stage)) && echo "== Stage $1: $2" >&2; }
-
-# Intervals need errors on speakers whom the UBM and T-matrix have not seen either, so all is retrained on folds.
-calibrate() {
-  step hold_out.py "$exp" "$@"
-  step calibrate.py "$exp" "$@"
-}
-
-score() {
-  ((folds == 0)) || step cross_validate.py "$exp"
-  step score.py "$exp"
-}
+# shellcheck source=utils/stages.sh
+. "$root/utils/stages.sh"
+open_experiment "$@" # sets $exp, the data $sets, the $systems and what they need: see speaker_age/workflow/plan.py
 
 if stage 0 "check the data"; then
   if $demo && [[ ! -d $exp/demo_corpus ]]; then
@@ -41,74 +25,98 @@ if stage 0 "check the data"; then
 fi
 
 if $need_feats && stage 1 "features and speech detection"; then
-  step compute_features.py "$exp/data" "$exp/feats" --sets $sets
+  # --ahead also computes what stage 5 needs from the audio, so that each recording is decoded only once.
+  for set in $sets; do
+    step compute_features.py --ahead="$ahead" "$exp/data/$set" "$exp/feats/$set"
+  done
 fi
 
 if $need_ubm && stage 2 "universal background model"; then
-  step train_ubm.py --from-model="$given_model" "$exp/feats/train" "$exp/ubm"
+  step train_ubm.py --from="$given_ubm" "$exp/feats/train" "$exp/ubm"
 fi
 
-if $need_stats && stage 3 "Baum-Welch statistics"; then
-  step compute_stats.py "$exp/feats" "$exp/ubm" "$exp/stats" --sets $sets
+if $need_extractor && stage 3 "Baum-Welch statistics"; then
+  for set in $sets; do
+    step compute_stats.py "$exp/feats/$set" "$exp/ubm" "$exp/stats/$set"
+  done
   # --max-frames crops what the vectors see. The T-matrix still learns from whole utterances.
-  if $need_extractor && [[ $extractor_stats != train ]]; then
-    step compute_stats.py --whole true "$exp/feats/train" "$exp/ubm" "$exp/stats/$extractor_stats"
+  if [[ $extractor_stats != train ]]; then
+    step compute_stats.py --max-frames 0 "$exp/feats/train" "$exp/ubm" "$exp/stats/$extractor_stats"
   fi
 fi
 
 if $need_extractor && stage 4 "T-matrix"; then
-  step train_extractor.py --from-model="$given_model" "$exp/stats/$extractor_stats" "$exp/extractor"
+  step train_extractor.py --from="$given_extractor" "$exp/stats/$extractor_stats" "$exp/extractor"
 fi
 
 if stage 5 "utterance vectors"; then
-  for kind in $kinds; do
-    step compute_vectors.py "$exp" "$kind"
+  # Only back ends learn from the degraded copies of the training set; the UBM and the T-matrix do not.
+  if $degraded_feats; then
+    step compute_features.py --degraded true "$exp/data/train" "$exp/feats/train_degraded"
+  fi
+  if $degraded_stats; then
+    step compute_stats.py "$exp/feats/train_degraded" "$exp/ubm" "$exp/stats/train_degraded"
+  fi
+  for each in $vectors; do
+    IFS=: read -r source kind set <<<"$each"
+    out=$exp/vectors/$kind/$set
+    case $source in
+      stats) step extract_ivectors.py "$exp/stats/$set" "$exp/extractor" "$out" ;;
+      feats) step compute_vectors.py --ubm "$exp/ubm" $kind "$exp/feats/$set" "$out" ;;
+      audio) step compute_vectors.py $kind "$exp/data/$set" "$out" ;;
+      degraded_audio) step compute_vectors.py --degraded true $kind "$exp/data/train" "$out" ;;
+      archives) step import_vectors.py $kind "$exp/data/$set" "$out" ;;
+    esac
   done
 fi
 
 if stage 6 "back ends"; then
-  step train_backends.py "$exp" $systems
-  [[ -z $fusions ]] || calibrate $fusions
+  for each in $systems; do
+    IFS=: read -r system backend kinds training_sets <<<"$each"
+    vector_folders "$kinds" "$training_sets"
+    step train_backend.py --backend $backend "$exp/data/train" ${folders[@]+"${folders[@]}"} "$exp/backends/$system"
+  done
+  # Intervals need errors on speakers whom the UBM and T-matrix have not seen either, so stages 0 to 7 run on folds.
+  if [[ -n $calibrated ]]; then
+    step calibrate.py "$exp" $calibrated
+  fi
 fi
 
 if stage 7 "scores and report"; then
-  score
+  predictions=()
+  for each in $systems; do
+    IFS=: read -r system _ kinds _ <<<"$each"
+    predictions+=("$exp/scores/$system")
+    calibration=''
+    [[ " $calibrated " != *" $system "* ]] || calibration=$exp/calibration/$system
+    for set in $test_sets; do
+      vector_folders "$kinds" $set
+      out=$exp/scores/$system
+      [[ $set == test ]] || out=$out/$set
+      step apply_backend.py --data "$exp/data/$set" --calibration="$calibration" \
+        "$exp/backends/$system" ${folders[@]+"${folders[@]}"} "$out"
+    done
+  done
+  if ((folds > 0)); then
+    step cross_validate.py "$exp"
+  fi
+  if [[ -n $scored_set ]]; then
+    step score.py --also "$further_sets" --publish "$exp" "$exp/data/$scored_set" "${predictions[@]}" "$exp/report"
+  elif [[ -z $test_sets$checked_stage ]]; then
+    echo "Nothing to score: add --test DIR, or --folds 5 to cross-validate."
+  fi
 fi
 
-if [[ -n $exported ]] && stage 8 "export $exported"; then
-  if [[ " $fusions " != *" $exported "* ]]; then
-    calibrate "$exported"
-    score >/dev/null # the report gains the intervals' coverage
-  elif ((stage == 8)); then
-    score >/dev/null # the model quotes the report, which must be current
-  fi
-  step export_model.py "$exp" "$exported"
-  echo "Use it with: . ./path.sh; speaker-age predict --model $(printf %q "$exp/model") recording.wav"
-elif stage 8 "export"; then
-  echo "No model was exported: one has to work from audio, and none of these systems does alone."
-  [[ ! -d $exp/model ]] || echo "$exp/model is still that of an earlier run."
+if stage 8 "export a model"; then
+  step export_model.py "$exp"
 fi
 
 # The experiments of Osman et al. 2023 (docs/osman2023.md), with --stop-stage 13. Their cells are calls of this script.
-if stage 9 "error against the number of frames"; then
-  step run_grid.py "$exp" 9
-fi
-
-if stage 10 "frames from the beginning, middle or end"; then
-  step run_grid.py "$exp" 10
-fi
-
-if stage 11 "training length against test length"; then
-  step run_grid.py "$exp" 11
-fi
-
-if stage 12 "pooled features against i-vectors"; then
-  step run_grid.py "$exp" 12
-fi
-
-if stage 13 "LSSVR against the RBF network, and the whole report"; then
-  step run_grid.py "$exp" 13
-fi
+for number in 9 10 11 12 13; do
+  if stage $number "the experiments of Osman et al."; then
+    step run_grid.py "$exp" $number
+  fi
+done
 
 if $demo; then
   echo "

@@ -12,13 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from speaker_age.backends.base import Examples
-from speaker_age.backends.systems import design_of, fit_system
+from speaker_age.backends.base import AGE, Examples
+from speaker_age.backends.systems import labelled_for, spec_of
+from speaker_age.backends.trained_system import fit_system
 from speaker_age.files.conf import with_values
-from speaker_age.pipeline.arguments import parse_with_settings, read_settings
-from speaker_age.pipeline.experiment import SETTINGS_FILE, Experiment
-from speaker_age.pipeline.training import load_examples
 from speaker_age.program import Parser, positive, run
+from speaker_age.stages.vector_inputs import VectorInputs
+from speaker_age.workflow.experiment import SETTINGS_FILE, Experiment
+from speaker_age.workflow.step_options import parse_with_settings, read_settings
 
 MAX_COMPARED = 12_000
 
@@ -38,8 +39,13 @@ def main() -> None:
     parser.add_argument("--vectors", type=positive, required=True)
     args, values = parse_with_settings(parser, ("lssvr",))
     exp = Experiment.at(args.exp, with_values(read_settings(args.exp / SETTINGS_FILE), values))
-    design = design_of(args.system, exp.settings)
-    train, test = (load_examples(exp, name, design) for name in ("train", "test"))
+    spec = spec_of(args.system, exp.settings)
+
+    def examples(name: str) -> Examples:
+        inputs = VectorInputs([exp.folder / "vectors" / kind / name for kind in spec.kinds])
+        return inputs.examples(spec, labelled_for(False, exp.utterances(name), exp.settings))[0]
+
+    train, test = examples("train"), examples("test")
     train = (
         noisy_copies(train, args.vectors) if args.vectors > len(train.utterances) else train.at_most(args.vectors, 0)
     )
@@ -47,9 +53,9 @@ def main() -> None:
     print(f"{len(train.utterances)} vectors; the constant guess has {constant:.3f}")
     for size in [exp.settings.lssvr.max_exact] + [args.vectors] * (args.vectors <= MAX_COMPARED):
         began = time.perf_counter()
-        system = fit_system(design, train, with_values(exp.settings, {"max_exact": size}))
+        system = fit_system(spec, train, with_values(exp.settings, {"max_exact": size}))
         seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-        error = np.abs(system.predict(test.vectors) - test.ages).mean()
+        error = np.abs(system.predict(test.vectors)[AGE] - test.ages).mean()
         print(f"{size} support vectors: MAE {error:.3f}, {seconds:.1f} s, at most {peak:.2f} GB so far; {system.notes}")
 
 

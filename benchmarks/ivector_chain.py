@@ -15,15 +15,15 @@ from speaker_age.backends.base import Examples
 from speaker_age.data import archive
 from speaker_age.data.archive import Archive
 from speaker_age.data.datadir import read_data_dir
+from speaker_age.data.keyed import read_table
 from speaker_age.dsp.features import model_input
 from speaker_age.files import conf, store
 from speaker_age.hints import Array
 from speaker_age.models.gmm import Aligner, Gmm
-from speaker_age.pipeline.archives import read_table
-from speaker_age.pipeline.arguments import parse_with_settings
 from speaker_age.program import Parser, boolean, positive, run
 from speaker_age.reports.metrics import mean_of
 from speaker_age.settings import Settings
+from speaker_age.workflow.step_options import parse_with_settings
 
 STAGES = {"1": "features", "2": "UBM", "3": "statistics", "4": "T-matrix", "5": "extraction"}
 

@@ -11,9 +11,9 @@ from speaker_age.dsp.features import model_input
 from speaker_age.files import store
 from speaker_age.hints import Array
 from speaker_age.models.gmm import Gmm
-from speaker_age.pipeline.arguments import read_settings
-from speaker_age.pipeline.experiment import SETTINGS_FILE
 from speaker_age.program import Parser, run
+from speaker_age.workflow.experiment import SETTINGS_FILE
+from speaker_age.workflow.step_options import read_settings
 
 UTTERANCES = 20
 

@@ -42,17 +42,19 @@ def init(args: Namespace) -> None:
 
 
 def predict(args: Namespace) -> int:
-    from speaker_age.model.model import Reading
+    from speaker_age.model.model import OPTIONS
 
     model = speaker_age.load_model(args.model, args.device)
-    reading = Reading(None, args.channel, args.allow_narrowband, args.allow_pipes)
+    options = {name: getattr(args, name) for name in OPTIONS}
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a file's name can be any bytes
     writer = csv.writer(sys.stdout, delimiter="," if args.format == "csv" else "\t", lineterminator="\n")
     rows: list[dict[str, Any]] = []
-    for prediction in model.stream(args.inputs, reading, args.by_speaker):
+    for prediction in model.stream(args.inputs, by_speaker=args.by_speaker, **options):
         rows.append({name: _rounded(value) for name, value in asdict(prediction).items()})
         if args.format != "json":
-            writer.writerows([list(rows[0])] * (len(rows) == 1) + [[_cell(value) for value in rows[-1].values()]])
+            if len(rows) == 1:
+                writer.writerow(rows[0])
+            writer.writerow(map(_cell, rows[-1].values()))
     if args.format == "json":
         print(json.dumps(rows, indent=1))
     if refused := sum(row["refused"] is not None for row in rows):
@@ -87,7 +89,16 @@ def _dispatch() -> int | None:
     command.add_argument("inputs", nargs="+", metavar="INPUT", help="an audio file, a folder, or a data directory")
     command.add_argument("--model", required=True, type=Path, metavar="DIR", help="such as exp/model")
     command.add_argument("--format", choices=("tsv", "csv", "json"), type=str.lower, default="tsv")
-    command.add_argument("--channel", type=int, metavar="N", help="which channel to use, counted from 0")
+    for flag, value, meaning in (
+        ("--channel", "N", "which channel to use, counted from 0"),
+        ("--track", "N", "which audio track of a video to use, counted from 0"),
+        ("--raw-rate", "HZ", "the sample rate of .raw files"),
+        ("--raw-encoding", "NAME", "their samples: s16le, s16be, s24le, s32le, f32le, u8, ulaw or alaw"),
+        ("--raw-channels", "N", "their number of channels"),
+        ("--background-gap", "DB", "sound this far under the main voice is background; 0 keeps all"),
+        ("--age-bands", '"13 18 65"', "the first age of each age_group after the youngest"),
+    ):
+        command.add_argument(flag, metavar=value, help=meaning)
     command.add_argument("--device", default="cpu", help="cuda runs a pretrained encoder on the GPU")
     for flag, meaning in (
         ("--by-speaker", "one answer for each speaker of utt2spk, or for each folder of files"),

@@ -1,4 +1,4 @@
-"""The two kinds of failure that a user can do something about."""
+"""The kinds of failure that a user can do something about."""
 
 
 class UserError(Exception):
@@ -7,3 +7,7 @@ class UserError(Exception):
 
 class UnusableAudio(UserError):
     """One utterance cannot be used. A batch lists it with this reason and carries on."""
+
+
+class UnreadableAudio(UnusableAudio):
+    """A file could not be opened, or a command failed. Unlike other reasons, this one may be gone in the next run."""

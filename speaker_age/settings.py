@@ -1,6 +1,6 @@
 """Every setting's name, type, limits and default. conf/ says what each one means.
 
-Settings come in groups, and an output's fingerprint covers exactly the groups that shaped it.
+Settings come in groups, and an output's fingerprint covers exactly the settings that shaped it.
 """
 
 import re
@@ -20,6 +20,15 @@ def one_of(*choices: str) -> Any:
     return field(default=choices[0], metadata={"choices": choices})
 
 
+def some_of(*choices: str, default: tuple[str, ...] | None) -> Any:
+    """Any number of words from a list."""
+    return field(default=default, metadata={"choices": choices})
+
+
+SOUNDS = ("speech", "held", "tone", "noise", "click")
+DEGRADATIONS = ("noise", "music", "babble", "hum", "room", "microphone", "codec", "telephone")
+
+
 @dataclass(frozen=True)
 class SystemSettings:
     systems: tuple[str, ...] = ("fusion", "ivector_lssvr", "constant")
@@ -31,6 +40,38 @@ class SystemSettings:
 class AudioSettings:
     sample_rate: int | None = between(8000, 96000, None)
     channel: int | None = between(0, 63, None)
+    track: int = between(0, 63, 0)
+    raw_rate: int = between(4000, 768_000, 8000)
+    raw_encoding: str = one_of("s16le", "s16be", "s24le", "s32le", "f32le", "u8", "ulaw", "alaw")
+    raw_channels: int = between(1, 64, 1)
+
+
+@dataclass(frozen=True)
+class WindowSettings:
+    high_pass: float = between(0, 150, 70.0)
+    high_pass_tolerance: float = between(0, 0.1, 0.0)
+    background_gap: float = between(0, 200, 15.0)
+    window_seconds: float | None = between(0, 600, None)
+    sounds: tuple[str, ...] | None = some_of(*SOUNDS, default=None)
+
+    def __post_init__(self) -> None:
+        if self.window_seconds and self.window_seconds < 1:
+            raise UserError(f"--window-seconds={self.window_seconds:g} is too short. Use 1 or more, or 0 for no limit.")
+
+
+@dataclass(frozen=True)
+class AugmentationSettings:
+    augment: tuple[str, ...] = ("auto",)
+
+
+@dataclass(frozen=True)
+class DegradationSettings:
+    degraded_copies: int = between(0, 20, 1)
+    degradations: tuple[str, ...] = some_of(*DEGRADATIONS, default=DEGRADATIONS)
+
+    def __post_init__(self) -> None:
+        if not self.degradations:
+            raise UserError("--degradations is empty. Name at least one, or use --augment false.")
 
 
 @dataclass(frozen=True)
@@ -95,6 +136,23 @@ class SupervectorSettings:
 
 
 @dataclass(frozen=True)
+class SpectrumSettings:
+    spectrum_bands: int = between(2, 256, 64)
+    spectrum_cepstra: int = between(0, 256, 0)
+    spectrum_frame_length: float = between(5, 200, 32.0)
+
+    def __post_init__(self) -> None:
+        if self.spectrum_cepstra > self.spectrum_bands:
+            raise UserError(f"--spectrum-cepstra={self.spectrum_cepstra} exceeds --spectrum-bands. Change either.")
+
+
+@dataclass(frozen=True)
+class PitchSettings:
+    pitch_min: float = between(40, 200, 60.0)
+    pitch_max: float = between(250, 1000, 600.0)
+
+
+@dataclass(frozen=True)
 class VoiceSettings:
     f0_min: float = between(40, 400, 75.0)
     f0_max: float = between(100, 1000, 500.0)
@@ -147,7 +205,11 @@ class FusionSettings:
 
 @dataclass(frozen=True)
 class HeldOutSettings:
-    held_out_folds: int = between(2, 20, 4)
+    held_out_folds: int = between(0, 20, 4)
+
+    def __post_init__(self) -> None:
+        if self.held_out_folds == 1:
+            raise UserError("--held-out-folds takes 2 or more, or 0 to do without intervals and a model.")
 
 
 @dataclass(frozen=True)
@@ -176,6 +238,12 @@ class ClassificationSettings:
 class ScoringSettings:
     age_bands: tuple[int, ...] = between(1, 120, (13, 18, 30, 45, 60))
     bootstrap_samples: int = between(100, 100_000, 1000)
+    name_test_sets: bool = False
+
+
+@dataclass(frozen=True)
+class SpeakerSettings:
+    similar_speakers: str = one_of("refuse", "distinct")
 
 
 @dataclass(frozen=True)
@@ -212,6 +280,10 @@ class RunSettings:
 class Settings:
     systems: SystemSettings = SystemSettings()
     audio: AudioSettings = AudioSettings()
+    speakers: SpeakerSettings = SpeakerSettings()
+    windows: WindowSettings = WindowSettings()
+    augmentation: AugmentationSettings = AugmentationSettings()
+    degradation: DegradationSettings = DegradationSettings()
     features: FeatureSettings = FeatureSettings()
     normalisation: NormalisationSettings = NormalisationSettings()
     crop: CropSettings = CropSettings()
@@ -220,6 +292,8 @@ class Settings:
     extractor: ExtractorSettings = ExtractorSettings()
     random: SeedSettings = SeedSettings()
     supervector: SupervectorSettings = SupervectorSettings()
+    spectrum: SpectrumSettings = SpectrumSettings()
+    pitch: PitchSettings = PitchSettings()
     voice: VoiceSettings = VoiceSettings()
     encoder: EncoderSettings = EncoderSettings()
     own: ArchiveSettings = ArchiveSettings()

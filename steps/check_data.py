@@ -3,16 +3,16 @@
 
 from pathlib import Path
 
-from speaker_age.pipeline.arguments import parse_step
-from speaker_age.pipeline.experiment import Experiment
-from speaker_age.pipeline.opening import take_in_data
 from speaker_age.program import Parser, run
+from speaker_age.stages.check_data import take_in_data
+from speaker_age.workflow.experiment import Experiment
+from speaker_age.workflow.step_options import parse_step
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_argument("exp", type=Path, help="an experiment folder")
-    args, settings = parse_step(parser, "audio")
+    parser.add_argument("exp", type=Path, metavar="EXP", help="an experiment folder")
+    args, settings = parse_step(parser, "audio", "windows", "speakers")
     take_in_data(Experiment.at(args.exp, settings))
 
 

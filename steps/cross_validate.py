@@ -1,17 +1,17 @@
 #!/usr/bin/env -S sh -c 'exec "${0%/*}/../utils/python" "$0" "$@"'
-"""Run the whole pipeline on each of --folds folds of the training speakers: EXP/folds/."""
+"""Predict every training utterance from the other speakers, over --folds folds: EXP/scores/SYSTEM/utt2pred."""
 
 from pathlib import Path
 
-from speaker_age.pipeline.arguments import parse_step
-from speaker_age.pipeline.experiment import Experiment
-from speaker_age.pipeline.folds import cross_validate
 from speaker_age.program import Parser, run
+from speaker_age.stages.cross_validate import cross_validate
+from speaker_age.workflow.experiment import Experiment
+from speaker_age.workflow.step_options import parse_step
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_argument("exp", type=Path, help="an experiment folder")
+    parser.add_argument("exp", type=Path, metavar="EXP", help="an experiment folder")
     args, settings = parse_step(parser, "systems", "random")
     cross_validate(Experiment.at(args.exp, settings))
 

@@ -5,31 +5,30 @@ It takes the arguments of run.sh, and after stage 0 only checks that the draw st
 experiment, or in other numbers, use local/prepare_voxceleb1_cmukids.py.
 """
 
-import os
 from pathlib import Path
 
 from speaker_age.experiments.badr.corpus import check_corpus, draw_corpus, sources_of
-from speaker_age.pipeline import opening, request
-from speaker_age.pipeline.arguments import parse_with_settings
 from speaker_age.program import Parser, run
+from speaker_age.workflow import run_options
+from speaker_age.workflow.plan import check_settings
+from speaker_age.workflow.step_options import parse_with_settings
+from speaker_age.workflow.step_server import lock
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    request.add_arguments(parser)
+    run_options.add_arguments(parser)
     parser.add_argument("--voxceleb", type=Path, metavar="DIR", help="the unpacked VoxCeleb1")
     parser.add_argument("--cmu-kids", type=Path, metavar="DIR", help="the unpacked CMU Kids")
     parser.add_argument("--speakers", type=Path, metavar="FILE", help="lines of <VoxCeleb1 id> <class>")
     args, values = parse_with_settings(parser, ("random",))
-    exp = request.requested_experiment(args, values)
-    opening.check_settings(exp)
+    exp = run_options.requested_experiment(args, values)
+    check_settings(exp)
     sources = sources_of(exp, {"voxceleb": args.voxceleb, "cmu_kids": args.cmu_kids, "speakers": args.speakers})
     if args.stage > 0:
         check_corpus(exp, sources)
         return
-    exp.folder.mkdir(parents=True, exist_ok=True)
-    os.dup2(os.open(exp.folder / ".lock", os.O_WRONLY | os.O_CREAT, 0o666), opening.LOCK_DESCRIPTOR)
-    opening.lock(exp.folder)
+    lock(exp.folder)
     draw_corpus(exp, sources)
 
 

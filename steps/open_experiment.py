@@ -7,35 +7,49 @@
 An experiment remembers its data, --conf and settings, so `./run.sh --stage 6` goes on with the last run.
 """
 
+import sys
 from argparse import SUPPRESS
 
 from speaker_age.errors import UserError
-from speaker_age.pipeline import opening, request
-from speaker_age.pipeline.arguments import parse_with_settings
+from speaker_age.files.atomic import write_text
+from speaker_age.files.conf import spelled
 from speaker_age.program import Parser, run
+from speaker_age.workflow import run_options, step_server
+from speaker_age.workflow.experiment import SETTINGS_FILE, Experiment
+from speaker_age.workflow.outputs import EXPERIMENT_FILE
+from speaker_age.workflow.plan import check_settings, plan
+from speaker_age.workflow.step_options import parse_with_settings
+
+
+def say_what_is_remembered(exp: Experiment, stated: set[str]) -> None:
+    earlier = [f"--conf={folder}" for folder in exp.remembered.confs if "conf" not in stated]
+    earlier += [spelled(name, pair[0]) for name, pair in exp.remembered.overrides.items() if name not in stated]
+    if earlier:
+        print(f"{exp.folder} remembers: {' '.join(earlier)}", file=sys.stderr)
 
 
 def main() -> None:
     parser = Parser(__doc__, "run.sh")
-    request.add_arguments(parser)
-    parser.add_argument("--locate", action="store_true", help=SUPPRESS)  # run.sh needs the folder before it can lock it
+    run_options.add_arguments(parser)
+    parser.add_argument("--check-only", action="store_true", help=SUPPRESS)  # for a recipe with stages of its own
     args, values = parse_with_settings(parser)
-    last = args.stop_stage if args.stop_stage is not None else max(args.stage, request.LAST_MAIN_STAGE)
-    if not 0 <= args.stage <= min(last, request.LAST_STAGE):
-        raise UserError(f"--stage must be from 0 to {request.LAST_STAGE}, and no later than --stop-stage.")
-    exp = request.requested_experiment(args, values)
-    opening.check_settings(exp, with_grid=last > request.LAST_MAIN_STAGE)
-    if args.locate:
-        exp.folder.mkdir(parents=True, exist_ok=True)
-        print(exp.folder if not str(exp.folder).startswith("-") else exp.folder.absolute())
-        return
-
-    opening.lock(exp.folder)
-    exp = request.requested_experiment(args, values)  # another run may have finished meanwhile
-    plan = opening.plan(exp, args.stage, last)
-    opening.check_earlier_stages(exp, args.stage)
-    opening.remember(exp, set(values) | ({"conf"} if args.conf else set()))
-    print(plan)
+    last = args.stop_stage if args.stop_stage is not None else max(args.stage, run_options.LAST_MAIN_STAGE)
+    if not 0 <= args.stage <= min(last, run_options.LAST_STAGE):
+        raise UserError(f"--stage must be from 0 to {run_options.LAST_STAGE}, and no later than --stop-stage.")
+    exp = run_options.requested_experiment(args, values)
+    check_settings(exp, with_grid=last > run_options.LAST_MAIN_STAGE)
+    step_server.lock(exp.folder)
+    exp = run_options.requested_experiment(args, values)  # another run may have finished meanwhile
+    variables = plan(exp, last + 1 if args.check_only else args.stage, last)
+    paths = (exp.folder / EXPERIMENT_FILE, exp.folder / SETTINGS_FILE)
+    before = {path: path.read_text(encoding="utf-8") for path in paths if path.exists()}
+    exp.save()
+    say_what_is_remembered(exp, {*values, "conf"} if args.conf else set(values))
+    step_server.reply(variables)
+    for only_checked, status in step_server.serve():
+        if only_checked and status:  # a command that was refused leaves no settings behind
+            for path, text in before.items():
+                write_text(path, text)
 
 
 if __name__ == "__main__":

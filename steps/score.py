@@ -1,27 +1,37 @@
 #!/usr/bin/env -S sh -c 'exec "${0%/*}/../utils/python" "$0" "$@"'
-"""Predict with every system (EXP/scores/SYSTEM/utt2pred), print the errors, and write the report."""
+"""Score predictions against the labels of DATA, and print the errors: OUT/report.html, RESULTS.md and results.json.
+
+PREDICTIONS is the output of apply_backend.py, or any file of <utterance> <age> lines. A system is named after it.
+"""
 
 from pathlib import Path
 
-from speaker_age.pipeline.arguments import parse_step
-from speaker_age.pipeline.experiment import Experiment
-from speaker_age.pipeline.predictions import gather_folds, predict_test_sets
-from speaker_age.pipeline.scores import score
 from speaker_age.program import Parser, run
+from speaker_age.reports.document import SUMMARY_FILE, publish
+from speaker_age.stages.score import score, scored_sets
+from speaker_age.workflow.outputs import only_checking
+from speaker_age.workflow.step_options import parse_step
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_argument("exp", type=Path, help="an experiment folder")
-    args, settings = parse_step(parser, "scoring", "skip", "classes")
-    exp = Experiment.at(args.exp, settings)
-    if not (exp.test_sets or settings.systems.folds):
-        print("Nothing to score: add --test DIR, or --folds 5 to cross-validate.")
+    parser.add_argument("data", type=Path, metavar="DATA", help="a data directory; utt2spk and its labels are enough")
+    parser.add_argument("predictions", type=Path, nargs="+", metavar="PREDICTIONS", help="one for each system")
+    parser.add_argument("out", type=Path, metavar="OUT")
+    parser.add_argument(
+        "--also", default="", metavar='"SET ..."', help="also score PREDICTIONS/SET against DATA/../SET"
+    )
+    parser.add_argument(
+        "--publish", type=Path, metavar="DIR", help="copy the report into DIR, the folder that holds OUT"
+    )
+    args, settings = parse_step(parser, "scoring", "classes")
+    score(scored_sets(args.data, args.predictions, args.also.split()), args.out, settings)
+    if only_checking():
         return
-    for name in exp.designs:
-        (gather_folds if settings.systems.folds else predict_test_sets)(exp, name)
-    if not exp.memory.parent:  # nobody reads a fold's own report
-        print(f"\n{score(exp)}\n\nThe full report: {exp.folder / 'report.html'}\n")
+    if args.publish:
+        publish(args.out, args.publish)
+    summary = (args.out / SUMMARY_FILE).read_text(encoding="utf-8")
+    print(f"\n{summary}\n\nThe full report: {(args.publish or args.out) / 'report.html'}\n")
 
 
 if __name__ == "__main__":

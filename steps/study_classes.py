@@ -4,9 +4,9 @@
 from pathlib import Path
 
 from speaker_age.experiments.badr.studies import STUDIES, run_study
-from speaker_age.pipeline.arguments import parse_step
-from speaker_age.pipeline.experiment import Experiment
 from speaker_age.program import Parser, run
+from speaker_age.workflow.experiment import Experiment
+from speaker_age.workflow.step_options import parse_step
 
 
 def main() -> None:

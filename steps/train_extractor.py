@@ -1,25 +1,24 @@
 #!/usr/bin/env -S sh -c 'exec "${0%/*}/../utils/python" "$0" "$@"'
-"""Train the total-variability matrix T on Baum-Welch statistics: OUT/matrix.npz."""
+"""Train the total-variability matrix T on Baum-Welch statistics: OUT/matrix.npz, with a copy of the UBM."""
 
 from pathlib import Path
 
-from speaker_age.pipeline.arguments import parse_step
-from speaker_age.pipeline.extractor import train_extractor
 from speaker_age.program import Parser, run
+from speaker_age.stages.extractor import train_extractor
+from speaker_age.stages.inputs import Input
+from speaker_age.stages.pretrained import take_matrix
+from speaker_age.workflow.step_options import parse_step
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_argument("stats", type=Path)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--from-model", default="", metavar="DIR", help="take it from an exported model that has one")
+    parser.add_argument("stats", type=Path, metavar="STATS", help="the output of compute_stats.py")
+    parser.add_argument("out", type=Path, metavar="OUT")
+    parser.add_argument("--from", dest="given", metavar="DIR", help="take the T-matrix of this model or folder instead")
     args, settings = parse_step(parser, "extractor", "random")
-    if args.from_model:
-        from speaker_age.pipeline.borrowed import import_matrix
-
-        if import_matrix(Path(args.from_model), args.out, settings):
-            return
-    train_extractor(args.stats, args.out, settings)
+    stats = Input.named(args.stats, "stats")
+    if not (args.given and take_matrix(Path(args.given), stats, args.out, settings)):
+        train_extractor(stats, args.out, settings)
 
 
 if __name__ == "__main__":

@@ -3,23 +3,22 @@
 
 from pathlib import Path
 
-from speaker_age.pipeline.arguments import parse_step
-from speaker_age.pipeline.ubm import train_ubm
 from speaker_age.program import Parser, run
+from speaker_age.stages.inputs import Features
+from speaker_age.stages.pretrained import take_ubm
+from speaker_age.stages.ubm import train_ubm
+from speaker_age.workflow.step_options import parse_step
 
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_argument("feats", type=Path)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--from-model", default="", metavar="DIR", help="take it from an exported model that has one")
+    parser.add_argument("feats", type=Path, metavar="FEATS", help="a folder with feats.scp, and perhaps vad.scp")
+    parser.add_argument("out", type=Path, metavar="OUT")
+    parser.add_argument("--from", dest="given", metavar="DIR", help="take the UBM of this model or folder instead")
     args, settings = parse_step(parser, "normalisation", "ubm", "random")
-    if args.from_model:
-        from speaker_age.pipeline.borrowed import import_ubm
-
-        if import_ubm(Path(args.from_model), args.feats, args.out, settings):
-            return
-    train_ubm(args.feats, args.out, settings)
+    feats = Features.at(args.feats)
+    if not (args.given and take_ubm(Path(args.given), feats, args.out, settings)):
+        train_ubm(feats, args.out, settings)
 
 
 if __name__ == "__main__":

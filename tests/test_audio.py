@@ -16,10 +16,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speaker_age.audio import recording, sources
-from speaker_age.audio.reading import conform, read_utterances, stream_utterance
+from speaker_age.audio.reading import open_array, open_clips, read_utterances
 from speaker_age.data.datadir import Utterance, read_data_dir
 from speaker_age.dsp.synthesis import speak
 from speaker_age.errors import UnusableAudio
+from speaker_age.settings import AudioSettings
 
 RATE = 16000
 PCM = np.round(speak(30, "f", 1, 1, 3, RATE) * 32768).astype(np.int16)
@@ -34,6 +35,15 @@ def utterance(audio, name="u", **fields):
 def outcome(audio, rate=RATE, channel=None, allow_pipes=False, **fields):
     [(_, result)] = read_utterances([utterance(audio, **fields)], rate, channel, allow_pipes)
     return result
+
+
+def conform(samples, source_rate, rate, channel=None):
+    return open_array(samples, source_rate, rate).cut(0, None, channel).read()
+
+
+def blocks_of(item):
+    for _, clip in open_clips([item], AudioSettings(RATE), allow_pipes=False):
+        yield from (clip.read(first, first + 100_000) for first in range(0, clip.length, 100_000))
 
 
 def reason(audio, **options):
@@ -419,7 +429,7 @@ def test_a_long_recording_streams_in_bounded_memory(save, monkeypatch):
     monkeypatch.setattr(recording, "MEMORY_BYTES", 1 << 20)
     done = 0
     tracemalloc.start()
-    for block in stream_utterance(utterance(path), RATE):
+    for block in blocks_of(utterance(path)):
         assert np.array_equal(block, whole[done : done + len(block)])
         done += len(block)
     segment = outcome(path, start=200.0, end=201.0)
@@ -471,7 +481,7 @@ def test_no_file_stays_open(save, encoded):
 def test_plain_wav_needs_no_decoding_library(save):
     program = (
         "import sys; from speaker_age.audio import reading as audio; from speaker_age.data import datadir;"
-        "list(audio.stream_utterance(datadir.Utterance('u', 'u', sys.argv[1], 's'), 16000));"
+        "list(audio.read_utterances([datadir.Utterance('u', 'u', sys.argv[1], 's')], 16000));"
         "sys.exit(len({'av', 'soxr', 'soundfile'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", program, save(by_libsndfile())], check=True)

@@ -4,15 +4,21 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from speaker_age.backends import BACKENDS
 from speaker_age.backends.base import Examples
+from speaker_age.backends.systems import spec_of
 from speaker_age.data.datadir import Utterance
+from speaker_age.data.windows import Window
 from speaker_age.errors import UserError
 from speaker_age.experiments.badr import paper
 from speaker_age.experiments.badr.figures import summarise
 from speaker_age.experiments.badr.protocols import PROTOCOLS, SHARED, UNSEEN, Trial, run_trial
 from speaker_age.experiments.badr.studies import feature_sets
 from speaker_age.settings import Settings
+
+
+def run_pnn(examples, *arguments):
+    windows = [Window(utterance.id, utterance.id) for utterance in examples.utterances]
+    return run_trial(spec_of("pnn", Settings()), examples, windows, *arguments)
 
 
 def corpus(speakers, each=5):
@@ -51,10 +57,7 @@ def test_voices_without_any_class_information_score_only_when_speakers_are_share
     vectors = np.repeat(rng.normal(0, 100, (100, 8)), 10, axis=0) + rng.normal(0, 5, (1000, 8))
     examples, accuracy = Examples(utterances, {"voice": vectors}), {}
     for name, split in PROTOCOLS.items():
-        trials = [
-            run_trial(BACKENDS["pnn"], examples, split(utterances, 80, seed), list("dcba"), Settings(), seed)
-            for seed in range(5)
-        ]
+        trials = [run_pnn(examples, split(utterances, 80, seed), list("dcba"), Settings(), seed) for seed in range(5)]
         assert {trial.total for trial in trials} == {200}
         accuracy[name] = summarise(trials).accuracy.mean
     assert accuracy[UNSEEN] < 40
@@ -65,7 +68,7 @@ def test_no_class_with_two_speakers_is_refused():
     utterances = corpus({"a": 1, "b": 1})
     examples, tested = Examples(utterances, {"voice": np.eye(10)}), PROTOCOLS[UNSEEN](utterances, 80, 0)
     with pytest.raises(UserError, match="two speakers"):
-        run_trial(BACKENDS["pnn"], examples, tested, ["a", "b"], Settings(), 0)
+        run_pnn(examples, tested, ["a", "b"], Settings(), 0)
 
 
 def test_summary_agrees_with_scikit_learn():

@@ -33,12 +33,12 @@ def test_learns_and_survives_storage(name, speakers, tmp_path):
     units = (1, 1, 1) if name == "pnn" else (1e-3, 1e-3, 1e4)  # the noise drowns the classes unless it is scaled
     train, test = (clusters(speakers, seed, units=units) for seed in (0, 1))
     model = BACKENDS[name].fit(train, Settings()).model
-    answers = model.predict(test.vectors)
+    answers = model.predict(test.vectors)["probabilities"]
     assert np.mean(np.array(sorted(speakers))[answers.argmax(axis=1)] == test.labels) > 0.9
     np.testing.assert_allclose(answers.sum(axis=1), 1, atol=1e-6)
     store.save(model, tmp_path / "model.npz")
     loaded = store.load(BACKENDS[name].model_type, tmp_path / "model.npz")
-    np.testing.assert_array_equal(loaded.predict(test.vectors), answers)
+    np.testing.assert_array_equal(loaded.predict(test.vectors)["probabilities"], answers)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -46,7 +46,7 @@ def test_learns_and_survives_storage(name, speakers, tmp_path):
 @pytest.mark.parametrize("units", [1, 0])
 def test_lone_examples_and_constant_vectors_still_give_probabilities(name, speakers, units):
     train = clusters(speakers, each=1, units=units)
-    answers = BACKENDS[name].fit(train, Settings()).model.predict(train.vectors)
+    answers = BACKENDS[name].fit(train, Settings()).model.predict(train.vectors)["probabilities"]
     assert answers.shape == (len(train.utterances), len(speakers))
     np.testing.assert_allclose(answers.sum(axis=1), 1, atol=1e-6)
 
@@ -63,7 +63,7 @@ def test_compact_models_agree_with_scikit_learn(speakers):
         scaled = fit.model.projection
         oracle = make(float(fit.notes.split()[-1])).fit(scaled(train.vectors["voice"]), train.labels)
         np.testing.assert_allclose(
-            fit.model.predict(between), oracle.predict_proba(scaled(between["voice"])), atol=1e-4
+            fit.model.predict(between)["probabilities"], oracle.predict_proba(scaled(between["voice"])), atol=1e-4
         )
 
 
@@ -86,7 +86,7 @@ def test_a_sample_of_a_large_set_keeps_every_class(monkeypatch):
     train = clusters({"a": 100, "b": 1, "c": 100}, each=1)
     model = BACKENDS["tree"].fit(train, Settings()).model
     assert len(model.vectors) <= 8
-    assert model.predict(train.vectors).shape == (201, 3)
+    assert model.predict(train.vectors)["probabilities"].shape == (201, 3)
 
 
 def test_compact_models_predict_without_scikit_learn(tmp_path):

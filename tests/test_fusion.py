@@ -42,3 +42,57 @@ def test_intervals_hold_for_a_new_speaker_when_each_speakers_errors_are_alike():
     rng, speakers = np.random.default_rng(0), np.repeat(np.arange(30), 20)
     ends = [conformal.upper_end(rng.normal(size=30)[speakers] + rng.normal(0, 0.1, 600), speakers) for _ in range(400)]
     assert 0.025 < norm.sf(ends, scale=1.005).mean() < 0.053
+
+
+def test_a_perfect_predictor_is_close_at_rare_ages_too():
+    rng = np.random.default_rng(0)
+    ages = np.r_[rng.integers(18, 40, 380), rng.integers(40, 80, 20)].astype(float)
+    rungs = median.ladder(ages)
+    assert np.abs(median.decode(median.encode(ages, rungs), rungs) - ages).max() < 0.7
+
+
+def simulated_errors(rng, speakers, seconds):
+    """Each speaker has an error of their own, and each clip one that shrinks with its length."""
+    return rng.normal(0, 4, speakers.max() + 1)[speakers] + rng.normal(0, 5, len(seconds)) / np.sqrt(seconds)
+
+
+def calibrated(rng, count, each, long_clips=0):
+    speakers, seconds = np.repeat(np.arange(count), each), rng.uniform(1, 5, count * each)
+    seconds[rng.permutation(len(seconds))[:long_clips]] = 300
+    predicted = rng.uniform(30, 50, count)[speakers]
+    ages = predicted + simulated_errors(rng, speakers, seconds)
+    return conformal.calibrate(predicted, ages, seconds, speakers, np.ones(len(ages), bool))
+
+
+def coverage(intervals, rng, seconds):
+    predicted, lengths = rng.uniform(30, 50, 4000), np.full(4000, seconds)
+    ages = predicted + simulated_errors(rng, np.arange(4000), lengths)
+    low, high = intervals(predicted, lengths)
+    return np.mean((low <= ages) & (ages <= high))
+
+
+@pytest.mark.parametrize("long_clips", [0, 1, 200, 1200])
+@pytest.mark.parametrize("seconds", [2.0, 300.0, 3600.0])
+def test_a_speakers_own_error_never_averages_out(long_clips, seconds):
+    rng = np.random.default_rng(0)
+    assert 0.87 < np.mean([coverage(calibrated(rng, 120, 20, long_clips), rng, seconds) for _ in range(10)]) < 0.97
+
+
+@pytest.mark.parametrize("each", [1, 10])
+@pytest.mark.parametrize("speakers", [9, 12, 18, 19, 30])
+def test_few_speakers_give_intervals_that_hold(speakers, each):
+    rng = np.random.default_rng(0)
+    assert np.mean([coverage(calibrated(rng, speakers, each), rng, 3.0) for _ in range(200)]) > 0.88
+
+
+def test_too_few_give_none():
+    assert calibrated(np.random.default_rng(0), 8, 20) is None
+
+
+def test_an_interval_reaches_where_the_back_end_doubts():
+    rng = np.random.default_rng(0)
+    doubt, predicted, ones = rng.uniform(1, 10, (2000, 2)), np.full(2000, 40.0), np.ones(2000)
+    steps = rng.normal(size=2000)
+    ages = predicted + steps * np.where(steps < 0, *doubt.T)
+    low, high = conformal.calibrate(predicted, ages, ones, np.arange(2000), ones > 0, doubt)(predicted, ones, doubt)
+    np.testing.assert_allclose(np.c_[40 - low, high - 40] / doubt, norm.isf(0.05), rtol=0.08)

@@ -23,8 +23,9 @@ LAYERS = [
     {"data"},
     {"audio"},
     {"backends", "corpora", "tools"},
-    {"reports", "model", "workflow"},
-    {"pipeline"},
+    {"reports", "model"},
+    {"workflow"},
+    {"stages"},
     {"experiments", "cli"},
 ]
 PROGRAMS = [

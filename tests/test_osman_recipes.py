@@ -10,8 +10,8 @@ import pytest
 from recipes import run, state
 
 from speaker_age.data.archive import Archive
+from speaker_age.data.keyed import read_table
 from speaker_age.files.conf import recipe_root
-from speaker_age.pipeline.archives import read_table
 
 ROOT = recipe_root()
 SMALL = """
@@ -80,7 +80,7 @@ def test_a_cell_sees_its_own_frames_of_its_own_feature_type(exp, cell, rows):
     home = exp / "grid/pfmfcc"
     feats, mfcc = (Archive.of_output(folder / "feats/test/feats.scp") for folder in (home / "front_end", exp))
     means = [frames[rows].mean(axis=0) for frames in feats.read(feats.keys)]
-    pooled = Archive.of_output(home / "cells" / cell / "pooled_test.scp").stack(feats.keys)
+    pooled = Archive.of_output(home / "cells" / cell / "pooled/test/vectors.scp").stack(feats.keys)
     np.testing.assert_allclose(pooled[:, :42], means, atol=1e-4)
     assert not np.allclose(feats.stack(feats.keys[:1]), mfcc.stack(feats.keys[:1]), atol=0.01)
 

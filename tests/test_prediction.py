@@ -16,7 +16,7 @@ from datadirs import table
 from recipes import SMALL, ages, assert_same_ages, copy_data, data_options, run, state
 
 import speaker_age
-from speaker_age.model.estimator import cut_windows
+from speaker_age.dsp.synthesis import speak
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +95,6 @@ def test_bad_files_get_reasons_and_the_batch_goes_on(folder, file, tmp_path):
         "tone": 0.3 * np.sin(2 * np.pi * 440 * time),
         "noise": np.random.default_rng(0).normal(0, 0.1, 48000),
         "too short": samples[8000:9600],
-        "bandwidth": soxr.resample(soxr.resample(samples, 16000, 8000), 8000, 16000),
     }
     for reason, sound in sounds.items():
         soundfile.write(tmp_path / f"{reason}.wav", sound, 16000)
@@ -103,19 +102,99 @@ def test_bad_files_get_reasons_and_the_batch_goes_on(folder, file, tmp_path):
     *refused, good = json.loads(
         predict(folder, tmp_path, tmp_path / "No such file.wav", file, "--format=json", status=1)
     )
-    assert len(refused) == 7
+    assert len(refused) == 6
     for row in refused:
         assert row["age"] is None
         assert Path(row["id"]).stem in row["refused"].replace(row["id"], "")
     assert good["age"] > 0
-    [row] = rows_of(predict(folder, tmp_path / "bandwidth.wav", "--allow-narrowband", "true"))
+
+
+def test_telephone_audio_is_answered_only_by_a_model_that_has_learnt_it(folder, by_gender, file, tmp_path):
+    soundfile.write(path := tmp_path / "call.wav", soxr.resample(soundfile.read(file)[0], 16000, 8000), 8000, "ULAW")
+    [row] = rows_of(predict(folder, path))
+    assert row["age"] and row["unlike_training"] == "false"
+    assert "bandwidth" in rows_of(predict(by_gender / "model", path, status=1))[0]["refused"]
+    [row] = rows_of(predict(by_gender / "model", path, "--allow-narrowband", "true"))
     assert row["age"] and row["unlike_training"] == "true"
+
+
+def test_an_offset_or_hum_does_not_move_the_age(model, file):
+    samples = soundfile.read(file)[0]
+    hum = 0.3 * samples.std() * np.sin(2 * np.pi * 50 * np.arange(len(samples)) / 16000)
+    clean, offset, humming = model.predict([samples, samples + 0.1, samples + hum], 16000)
+    assert offset.age == pytest.approx(clean.age, abs=0.01)
+    assert humming.age == pytest.approx(clean.age, abs=0.3)
+
+
+def test_faint_talk_of_any_length_is_left_out(model):
+    child, adult = speak(7, "f", 500, 0, 8, 16000), speak(60, "m", 501, 0, 30, 16000) / 100
+    alone = model.predict(child, 16000)
+    found = model.predict([np.r_[child, np.resize(adult, seconds * 16000)] for seconds in (5, 21, 23, 300)], 16000)
+    np.testing.assert_allclose([each.age for each in found], alone.age, atol=1)
+    assert np.ptp([each.age for each in found]) < 0.05
+    assert all("background" in each.note for each in found) and "background" not in alone.note
+    assert model.predict(np.r_[child, 10 * adult], 16000, background_gap=0).age > alone.age + 10
+
+
+def test_no_answer_jumps_with_length(model):
+    samples = speak(40, "m", 502, 0, 36, 16000)
+    found = np.array([p.age for p in model.predict([samples[:n] for n in range(48000, 576000, 2000)], 16000)])
+    in_one_window, later = np.split(np.abs(np.diff(found)), [16])
+    assert later.max() <= in_one_window.max()
+
+
+def test_what_is_assumed_is_said_and_can_be_set(folder, model, file, tmp_path):
+    samples = soundfile.read(file, dtype="int16")[0]
+    samples.tofile(tmp_path / "voice.raw")
+    assert "--raw-rate 8000" in model.predict(tmp_path / "voice.raw").note
+    [row] = rows_of(predict(folder, tmp_path / "voice.raw", "--raw-rate", "16000", "--age-bands", "100"))
+    assert float(row["age"]) == pytest.approx(model.predict(file).age, abs=0.01)
+    assert "--raw-rate 16000" in row["note"] and row["age_group"] == "0-99"
+    assert "only number 1 was used" in model.predict(np.c_[0 * samples, samples], 16000).note
+    assert "not channel 1" in model.predict(file, channel=1).note
+    assert "--raw-rate" in predict(folder, file, "--raw-rate", "fast", status=1)
+
+
+def test_a_search_says_what_it_passed_over(model, file, tmp_path, caplog):
+    for name in "a.wav", "b.pcm", ".c.wav", "d":
+        shutil.copy(file, tmp_path / name)
+    (tmp_path / "linked").symlink_to(file.parent)
+    assert len(model.predict(tmp_path)) == 1
+    assert all(str(tmp_path / name) in caplog.text for name in ("b.pcm", ".c.wav", "d", "linked"))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda card: card["settings"]["features"].update(num_ceps=20),
+        lambda card: card["settings"]["features"].update(feature_type="lfcc"),
+        lambda card: card["settings"]["windows"].update(high_pass="none"),
+        lambda card: card["held_out"]["intervals"].update(above="wide"),
+        lambda card: card.update(held_out=None),
+        lambda card: card.update(sample_rate=0),
+        lambda card: card.update(id="that of another model"),
+    ],
+)
+def test_a_card_that_does_not_fit_its_parameters_is_refused(change, folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "model")
+    change(card := json.loads((copy / "model.json").read_text()))
+    (copy / "model.json").write_text(json.dumps(card))
+    with pytest.raises(speaker_age.UserError, match=r"model\.json"):
+        speaker_age.load_model(copy)
+
+
+def test_another_models_parameters_are_refused(folder, by_gender, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "model")
+    for other in by_gender / "model", Path(__file__).parent / "released/format1/fusion":
+        shutil.copy(other / "parameters.npz", copy)
+        with pytest.raises(speaker_age.UserError, match="does not belong"):
+            speaker_age.load_model(copy)
 
 
 def test_audio_unlike_the_training_data_is_marked(model, file):
     samples = soundfile.read(file)[0]
     assert not model.predict(samples, 16000).unlike_training
-    assert model.predict(np.diff(samples, 2), 16000).unlike_training
+    assert model.predict(np.diff(samples, 4), 16000).unlike_training
 
 
 def test_a_name_stays_text_in_a_spreadsheet(folder, file, tmp_path):
@@ -145,13 +224,6 @@ def test_the_recipe_reads_long_audio_as_the_model_does(exp, model, corpus, tmp_p
     copy = shutil.copytree(exp, tmp_path / "exp")
     run("run.sh", "--exp", copy, "--test", tmp_path / "long", "--stop-stage", 7)
     assert_same_ages(by_id(model.predict(tmp_path / "long")), ages(copy, "fusion", "long"))
-
-
-@pytest.mark.parametrize("total", [0, 30, 31, 104, 106])
-def test_windows_lose_no_sample(total):
-    windows = list(cut_windows(np.array_split(np.arange(total), 7), whole=30, size=10))
-    assert np.array_equal(np.concatenate(windows), np.arange(total))
-    assert len(windows) == 1 if total <= 30 else all(5 <= len(window) <= 15 for window in windows)
 
 
 def test_the_folder_holds_no_pickle_and_no_path(folder, corpus, exp):

@@ -8,10 +8,16 @@ from scipy import signal
 
 from speaker_age.audio.reading import read_utterances
 from speaker_age.data.datadir import read_data_dir
-from speaker_age.dsp.quality import bandwidth, not_speech
+from speaker_age.dsp.quality import NOT_SPEECH, bandwidth, kind_of_sound
 from speaker_age.dsp.synthesis import speak
 
 RATE = 16000
+
+
+def not_speech(samples, rate):
+    return NOT_SPEECH.get(kind_of_sound(samples, rate))
+
+
 VOICES = [speak(age, gender, age, 0, 2, RATE) for age in (7, 14, 30, 70) for gender in "mf"]
 
 

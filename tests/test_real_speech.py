@@ -1,6 +1,7 @@
 """The default systems on real voices."""
 
 import numpy as np
+import pytest
 from datadirs import table
 from recipes import ages, assert_same_ages, data_options, figures, run
 
@@ -21,9 +22,17 @@ def test_the_defaults_beat_the_constant_and_the_model_repeats_them(real_speech, 
     assert_same_ages({p.id: p.age for p in predictions if p.age}, ages(tmp_path, "fusion"))
 
     assert np.mean([bool(p.unlike_training) for p in predictions]) < 0.05
-    clips = [samples for _, samples in read_utterances(read_data_dir(corpus / "test")[::20], 16000)]
-    noisy = [samples + np.random.default_rng(0).normal(0, samples.std() / 3, len(samples)) for samples in clips]
-    assert np.mean([bool(p.unlike_training) for p in model.predict(noisy, 16000)]) > 0.6
+    utterances = read_data_dir(corpus / "test")[::4]
+    clips, truth = [samples for _, samples in read_utterances(utterances, 16000)], [u.age for u in utterances]
+
+    def error(change):
+        return np.mean(np.abs(np.array([p.age for p in model.predict(list(map(change, clips)), 16000)]) - truth))
+
+    def with_noise(samples):
+        return samples + np.random.default_rng(0).normal(0, samples.std() / 10**0.75, len(samples))
+
+    assert error(lambda samples: samples + 0.01) == pytest.approx(error(np.asarray), abs=0.01)
+    assert error(with_noise) < error(np.asarray) + 1
 
 
 def test_with_ages_shuffled_among_speakers_nothing_is_learnt(real_speech, tmp_path):

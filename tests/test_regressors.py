@@ -7,7 +7,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from speaker_age.backends.base import Examples
-from speaker_age.backends.systems import System, design_of, fit_system
+from speaker_age.backends.systems import spec_of
+from speaker_age.backends.trained_system import System, age_if, fit_system
 from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UserError
 from speaker_age.files import store
@@ -109,11 +110,16 @@ def examples(speakers, seed, each=5):
 
 def fitted(name, training, **values):
     settings = with_values(Settings(), values)
-    return fit_system(design_of(name, settings), training, settings)
+    return fit_system(spec_of(name, settings), training, settings)
+
+
+def routed(system, test, genders):
+    outputs = system.predict(test.vectors)
+    return np.array([outputs[age_if(gender)][row] for row, gender in enumerate(genders)])
 
 
 def error(system, test):
-    return np.abs(system.predict(test.vectors) - test.ages).mean()
+    return np.abs(system.predict(test.vectors)["age"] - test.ages).mean()
 
 
 @pytest.mark.parametrize("name", ["ivector_lssvr", "ivector_rbfnet"])
@@ -125,15 +131,15 @@ def test_regressors_beat_the_constant_and_survive_storage(name, by_gender, tmp_p
     assert list(system.models) == (["f", "m"] if by_gender else ["all"])
     store.save(system, tmp_path / "system.npz")
     loaded = store.load(System, tmp_path / "system.npz").rebuilt()
-    assert np.array_equal(loaded.predict(test.vectors), system.predict(test.vectors))
+    assert np.array_equal(loaded.predict(test.vectors)["age"], system.predict(test.vectors)["age"])
 
 
 def test_gender_is_predicted_unless_it_is_given():
     system, test = fitted("ivector_lssvr", examples(60, 0), by_gender=True), examples(20, 1)
     genders = [utterance.gender for utterance in test.utterances]
     swapped = [{"f": "m", "m": "f"}[gender] for gender in genders]
-    assert np.array_equal(system.predict(test.vectors), system.predict(test.vectors, genders))
-    assert np.abs(system.predict(test.vectors, swapped) - test.ages).mean() > 2 * error(system, test)
+    assert np.array_equal(system.predict(test.vectors)["age"], routed(system, test, genders))
+    assert np.abs(routed(system, test, swapped) - test.ages).mean() > 2 * error(system, test)
 
 
 def test_with_ages_shuffled_among_speakers_lssvr_lands_beside_the_constant():
@@ -155,7 +161,7 @@ def test_fixed_settings_are_obeyed():
 @pytest.mark.parametrize("name", ["ivector_lssvr", "ivector_rbfnet"])
 def test_one_speaker_gives_that_age(name):
     training = examples(1, 0)
-    np.testing.assert_allclose(fitted(name, training).predict(examples(3, 1).vectors), training.ages[0])
+    np.testing.assert_allclose(fitted(name, training).predict(examples(3, 1).vectors)["age"], training.ages[0])
 
 
 def test_a_learning_rate_that_diverges_is_named():

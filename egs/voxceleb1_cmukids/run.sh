@@ -43,29 +43,31 @@ elif [[ -n $voxceleb$cmu_kids$speakers || -f $exp/corpus/fingerprint.json || ! -
     ${voxceleb:+"--voxceleb=$voxceleb"} ${cmu_kids:+"--cmu-kids=$cmu_kids"} ${speakers:+"--speakers=$speakers"}
 fi
 
-((stage > 8)) || "$root/run.sh" --stage "$stage" --stop-stage $((stop_stage < 8 ? stop_stage : 8)) "$@"
+if ((stage <= 8)); then
+  "$root/run.sh" --stage "$stage" --stop-stage $((stop_stage < 8 ? stop_stage : 8)) "$@"
+else
+  "$root/run.sh" --check-only --stop-stage 5 "$@" # the later stages here build on the vectors
+fi
 ((stop_stage > 8)) || exit 0
 
-# The opening of ./run.sh: it takes the lock, checks stages 0 to 6, and writes settings.json.
-exp=$("$root/steps/open_experiment.py" --locate "$@")
-exec 9>>"$exp/.lock"
-"$root/steps/open_experiment.py" --stage 8 "$@" >/dev/null
-
-step() { "$root/steps/$1" --settings "$exp/settings.json" "$exp" "${@:2}"; }
-stage() { ((stage <= $1 && $1 <= stop_stage)) && echo "== Stage $1: $2" >&2; }
+# shellcheck source=utils/stages.sh
+. "$root/utils/stages.sh"
+own_stages="stage=$stage first_checked=$stage stop_stage=$stop_stage"
+open_experiment "$@"
+eval "$own_stages"
 
 if stage 9 "the PNN with more and less training data"; then
-  step study_classes.py training_shares
+  step study_classes.py "$exp" training_shares
 fi
 
 if stage 10 "the PNN against eight other classifiers"; then
-  step study_classes.py classifiers
+  step study_classes.py "$exp" classifiers
 fi
 
 if stage 11 "each group of features"; then
-  step study_classes.py feature_groups
+  step study_classes.py "$exp" feature_groups
 fi
 
 if stage 12 "report"; then
-  step report_classes.py
+  step report_classes.py "$exp"
 fi

@@ -11,11 +11,17 @@ from speaker_age.audio import headers
 from speaker_age.audio.sources import Source
 from speaker_age.errors import UnusableAudio
 from speaker_age.hints import Array
+from speaker_age.settings import AudioSettings
 
 BLOCK_VALUES = 1 << 19
 MAX_MP3_SKIPS = 10
 UNKNOWN_FRAMES = (1 << 63) - 1  # libsndfile's SF_COUNT_MAX
-RAW_RATE = 8000  # aGender's headerless files
+# For each --raw-encoding: libsndfile's subtype and byte order.
+RAW_ENCODINGS = {
+    "s16le": ("PCM_16", "LITTLE"), "s16be": ("PCM_16", "BIG"), "s24le": ("PCM_24", "LITTLE"),
+    "s32le": ("PCM_32", "LITTLE"), "f32le": ("FLOAT", "LITTLE"), "u8": ("PCM_U8", "FILE"),
+    "ulaw": ("ULAW", "FILE"), "alaw": ("ALAW", "FILE"),
+}  # fmt: skip
 # FFmpeg also knows playlists, which name other files and URLs. It gets these containers, and may open nothing itself.
 FFMPEG_LIMITS = {"format_whitelist": "wav,flac,ogg,mp3,aac,mov,matroska,caf,amr,asf", "protocol_whitelist": "-"}
 
@@ -28,7 +34,7 @@ class Block(NamedTuple):
     total_seconds: float
 
 
-def decode(source: Source) -> Iterator[Block]:
+def decode(source: Source, how: AudioSettings) -> Iterator[Block]:
     """All blocks of a recording. Raises UnusableAudio, perhaps after the last of them."""
     head = source.head
     if not head:
@@ -37,6 +43,8 @@ def decode(source: Source) -> Iterator[Block]:
         raise UnusableAudio(f"{source.name} is a Git LFS pointer, not audio. Run `git lfs pull` in its repository")
     if head.startswith(b"RIFF") and head[8:12] in (b"WAVE", b""):
         wav = headers.wav_layout(source)
+        if not (wav.as_stated or source.piped):
+            source.notes.append("its header gives a wrong length, so it was read to its end")
         if (wav.coding, wav.bits) == (headers.PCM, 16) and wav.rate and wav.channels:
             return _pcm16(source, wav.rate, wav.channels, wav.offset, wav.size)
         if wav.as_stated and wav.coding in (headers.PCM, headers.FLOAT, headers.A_LAW, headers.MU_LAW, headers.GSM):
@@ -45,12 +53,27 @@ def decode(source: Source) -> Iterator[Block]:
     if head.startswith(b"NIST_1A"):
         return _libsndfile(source, headers.sphere_frames(source))
     if source.name.lower().endswith(".raw"):
-        return _pcm16(source, RAW_RATE, 1, 0, source.size)
+        return _raw(source, how)
     if head.startswith(b"OggS") and headers.is_single_ogg_stream(source):
         return _libsndfile(source)  # of several streams in a row, it would read only the first
     if head.startswith((b"fLaC", b"RIFX", b"RF64", b"riff", b"FORM", b".snd")):
         return _libsndfile(source)
-    return _ffmpeg(source)
+    return _ffmpeg(source, how.track)
+
+
+def _raw(source: Source, how: AudioSettings) -> Iterator[Block]:
+    source.notes.append(
+        f"it has no header, and was read with --raw-rate {how.raw_rate} --raw-encoding {how.raw_encoding} "
+        f"--raw-channels {how.raw_channels}"
+    )
+    if how.raw_encoding == "s16le":
+        yield from _pcm16(source, how.raw_rate, how.raw_channels, 0, source.size)
+        return
+    import soundfile
+
+    layout = how.raw_rate, how.raw_channels, *RAW_ENCODINGS[how.raw_encoding]
+    with soundfile.SoundFile(os.dup(source.descriptor), "r", *layout, format="RAW") as file:
+        yield from _libsndfile_blocks(source, file, 0)
 
 
 def _pcm16(source: Source, rate: int, channels: int, offset: int, size: int) -> Iterator[Block]:
@@ -89,7 +112,7 @@ def _libsndfile_blocks(source: Source, file: Any, stated_frames: int) -> Iterato
         raise headers.truncated(source, f"its header promises {stated_frames} samples, and {frames} are there")
 
 
-def _ffmpeg(source: Source, **options: str) -> Iterator[Block]:
+def _ffmpeg(source: Source, track: int = 0, **options: str) -> Iterator[Block]:
     import av
 
     with open(source.descriptor, "rb", closefd=False) as file:
@@ -100,13 +123,12 @@ def _ffmpeg(source: Source, **options: str) -> Iterator[Block]:
                 raise headers.truncated(source, "the index of the MP4 container is missing") from None
             raise UnusableAudio(f"{source.name} is not audio in a known format, or its header is damaged") from None
         with container:
-            if not container.streams.audio or container.streams.audio[0].codec_context is None:
-                raise UnusableAudio(f"{source.name} has no audio track that can be decoded")
+            stream = _audio_track(container, track, source)
             if container.format.name == "mp3":
                 headers.check_mp3_size(source)
-            seconds, stated = 0.0, _stated_seconds(container)
+            seconds, stated = 0.0, _stated_seconds(container, stream)
             try:
-                for frame in _frames(container):
+                for frame in _frames(container, stream):
                     samples = frame.to_ndarray()
                     samples = samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)
                     seconds += frame.samples / frame.sample_rate
@@ -117,12 +139,26 @@ def _ffmpeg(source: Source, **options: str) -> Iterator[Block]:
         raise headers.truncated(source, f"its header promises {stated:.2f} s, and {seconds:.2f} s are there")
 
 
-def _frames(container: Any) -> Iterator[Any]:
-    """The first audio track. Even intact MP3 files have tags and padding among their frames, which are skipped."""
+def _audio_track(container: Any, track: int, source: Source) -> Any:
+    """As a channel is for a mono file, `track` is ignored where there is no choice."""
+    streams = container.streams.audio
+    if len(streams) < 2:
+        track = 0
+    elif track >= len(streams):
+        raise UnusableAudio(f"{source.name} has no audio track {track}. Choose a --track from 0 to {len(streams) - 1}")
+    else:
+        source.notes.append(f"it has {len(streams)} audio tracks, and was read with --track {track}")
+    if not streams or streams[track].codec_context is None:
+        raise UnusableAudio(f"{source.name} has no audio track that can be decoded")
+    return streams[track]
+
+
+def _frames(container: Any, stream: Any) -> Iterator[Any]:
+    """Even intact MP3 files have tags and padding among their frames, which are skipped."""
     import av
 
     skippable = MAX_MP3_SKIPS if container.format.name == "mp3" else 0
-    for packet in container.demux(audio=0):
+    for packet in container.demux(stream):
         try:
             yield from packet.decode()
         except av.InvalidDataError:
@@ -131,9 +167,9 @@ def _frames(container: Any) -> Iterator[Any]:
             skippable -= 1
 
 
-def _stated_seconds(container: Any) -> float:
-    """The length of the first audio track if the container records it, or 0 if FFmpeg could only estimate it."""
-    kind, track = container.format.name.split(",")[0], container.streams.audio[0]
+def _stated_seconds(container: Any, track: Any) -> float:
+    """The length of an audio track if the container records it, or 0 if FFmpeg could only estimate it."""
+    kind = container.format.name.split(",")[0]
     if kind == "mov":
         return float((track.duration or 0) * track.time_base)
     if kind == "matroska" and len(container.streams) == 1 and track.duration is None:

@@ -3,22 +3,18 @@
 bytes (sources.py) -> blocks (headers.py, decoders.py) -> checked and resampled (recording.py) -> mono (channels.py)
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from speaker_age.audio.decoders import BLOCK_VALUES, Block, decode
-from speaker_age.audio.recording import MAX_CHANNELS, MAX_UTTERANCE_HOURS, Recording
+from speaker_age.audio.recording import MAX_CHANNELS, MAX_UTTERANCE_HOURS, Clip, Recording
 from speaker_age.audio.sources import open_source
+from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UnusableAudio
 from speaker_age.hints import Array
-
-if TYPE_CHECKING:
-    from speaker_age.data.datadir import Utterance
+from speaker_age.settings import AudioSettings
 
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".w64", ".rf64", ".flac", ".sph", ".nist", ".raw", ".aif", ".aiff", ".aifc", ".au", ".caf"}
@@ -28,40 +24,45 @@ AUDIO_SUFFIXES = frozenset(
 MAX_SEGMENTED_HOURS = 24
 
 
-def read_utterances(
-    utterances: Iterable[Utterance], rate: int, channel: int | None = None, allow_pipes: bool = False
-) -> Iterator[tuple[Utterance, Array | UnusableAudio]]:
-    """Each utterance with its samples (samples,), or with the reason why it has none.
-
-    They come grouped by recording, so that each is decoded once. An utterance's own channel overrides `channel`.
-    """
+def group_by_recording(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
     groups: dict[str, list[Utterance]] = {}
     for utterance in utterances:
         groups.setdefault(utterance.audio, []).append(utterance)
-    for group in groups.values():
+    return list(groups.values())
+
+
+def open_clips(
+    utterances: Iterable[Utterance], how: AudioSettings, allow_pipes: bool
+) -> Iterator[tuple[Utterance, Clip | UnusableAudio]]:
+    """Each utterance with its clip, or with the reason why it has none. Read a clip before you ask for the next.
+
+    They come grouped by recording, so that each is decoded once. An utterance's own channel overrides that of `how`.
+    """
+    for group in group_by_recording(utterances):
         try:
-            recording = _open(group, rate, allow_pipes)
+            recording = _open(group, how, allow_pipes)
         except UnusableAudio as error:
-            yield from [(utterance, _reason(error)) for utterance in group]
+            yield from [(utterance, bare(error)) for utterance in group]
             continue
         with closing(recording):
             for utterance in group:
+                channel = how.channel if utterance.channel is None else utterance.channel
                 try:
-                    result: Array | UnusableAudio = _joined(_cut(recording, utterance, channel))
+                    clip: Clip | UnusableAudio = recording.cut(utterance.start, utterance.end, channel)
                 except UnusableAudio as error:
-                    result = _reason(error)
-                yield utterance, result
+                    clip = bare(error)
+                yield utterance, clip
 
 
-def stream_utterance(
-    utterance: Utterance, rate: int, channel: int | None = None, allow_pipes: bool = False
-) -> Iterator[Array]:
-    """The samples of `read_utterances` in consecutive blocks, for an utterance too long to hold at once."""
-    with closing(_open([utterance], rate, allow_pipes)) as recording:
-        yield from _cut(recording, utterance, channel)
+def read_utterances(
+    utterances: Iterable[Utterance], rate: int, channel: int | None = None, allow_pipes: bool = False
+) -> Iterator[tuple[Utterance, Array | UnusableAudio]]:
+    """As `open_clips`, with all the samples (samples,) of each clip, for audio that is known to be short."""
+    for utterance, clip in open_clips(utterances, AudioSettings(rate, channel), allow_pipes):
+        yield utterance, clip if isinstance(clip, UnusableAudio) else clip.read()
 
 
-def conform(samples: Array, source_rate: int, rate: int, channel: int | None = None) -> Array:
+def open_array(samples: Array, source_rate: int, rate: int) -> Recording:
     """What a file with these float or integer PCM samples, (samples,) or (samples, channels), would give."""
     samples = np.asarray(samples)
     if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
@@ -76,26 +77,18 @@ def conform(samples: Array, source_rate: int, rate: int, channel: int | None = N
         samples = samples.astype(np.int16 if peak < 1 << 15 else np.int32 if peak < 1 << 31 else np.int64)
     step, seconds = max(1, BLOCK_VALUES // samples.shape[1]), len(samples) / max(source_rate, 1)
     blocks = (Block(samples[start : start + step], source_rate, seconds) for start in range(0, len(samples), step))
-    with closing(Recording(blocks, "the array", rate, MAX_UTTERANCE_HOURS)) as recording:
-        return _joined(recording.cut(0.0, None, channel))
+    return Recording(blocks, "the array", rate, MAX_UTTERANCE_HOURS, [])
 
 
-def _open(utterances: list[Utterance], rate: int, allow_pipes: bool) -> Recording:
+def _open(utterances: list[Utterance], how: AudioSettings, allow_pipes: bool) -> Recording:
     """The recording that these utterances share."""
+    assert how.sample_rate, "auto has to be settled first"
     segmented = any(utterance.start or utterance.end is not None for utterance in utterances)
+    hours = MAX_SEGMENTED_HOURS if segmented else MAX_UTTERANCE_HOURS
     with open_source(utterances[0].audio, allow_pipes) as source:
-        return Recording(decode(source), source.name, rate, MAX_SEGMENTED_HOURS if segmented else MAX_UTTERANCE_HOURS)
+        return Recording(decode(source, how), source.name, how.sample_rate, hours, source.notes)
 
 
-def _cut(recording: Recording, utterance: Utterance, channel: int | None) -> Iterator[Array]:
-    return recording.cut(utterance.start, utterance.end, channel if utterance.channel is None else utterance.channel)
-
-
-def _joined(blocks: Iterator[Array]) -> Array:
-    parts = list(blocks)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def _reason(error: UnusableAudio) -> UnusableAudio:
+def bare(error: UnusableAudio) -> UnusableAudio:
     """The error without its traceback, which would keep the samples alive as long as the caller keeps the reason."""
-    return UnusableAudio(*error.args)
+    return type(error)(*error.args)

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import IO
 
@@ -25,8 +26,8 @@ MEMORY_BYTES = 1 << 25
 class Recording:
     """Float32 samples (frames, channels) at `rate`. Close it after use."""
 
-    def __init__(self, blocks: Iterator[Block], name: str, rate: int, max_hours: float) -> None:
-        self.name, self.rate, self.frames = name, rate, 0
+    def __init__(self, blocks: Iterator[Block], name: str, rate: int, max_hours: float, notes: list[str]) -> None:
+        self.name, self.rate, self.frames, self.notes = name, rate, 0, notes
         self._file: IO[bytes] | None = None
         held: list[Array] = []
         try:
@@ -49,23 +50,31 @@ class Recording:
         if self._file:
             self._file.close()
 
-    def cut(self, start: float, end: float | None, channel: int | None) -> Iterator[Array]:
-        """Mono blocks (samples,) from `start` to `end` seconds, of one channel or else of their mixture."""
-        first, last = self._span(start, end)
+    def cut(self, start: float, end: float | None, channel: int | None) -> "Clip":
+        """From `start` to `end` seconds, of one channel or else of their mixture."""
+        (first, last), notes = self._span(start, end), list(self.notes)
         if self.channels == 1:
+            if channel:
+                notes.append(f"it has one channel, so that one was used and not channel {channel}")
             channel = 0
-        if channel is not None and not 0 <= channel < self.channels:
-            raise UnusableAudio(f"{self.name} has no channel {channel}. Choose from 0 to {self.channels - 1}")
-        for block in self._blocks(first, last):
-            if channel is not None:
-                yield np.ascontiguousarray(block[:, channel])
-            elif self._weights is not None:
-                yield (block @ self._weights).astype(np.float32)
-            else:
+        elif channel is None:
+            if self._weights is None:
                 raise UnusableAudio(
                     f"{self.name} has {self.channels} channels that carry different sound, as in a two-party call. "
                     "Choose one with --channel (0 is the first)"
                 )
+            if not self._weights.all():
+                used = " and ".join(map(str, np.flatnonzero(self._weights)))
+                notes.append(f"of its {self.channels} channels, only number {used} was used; --channel chooses one")
+        elif not 0 <= channel < self.channels:
+            raise UnusableAudio(f"{self.name} has no channel {channel}. Choose from 0 to {self.channels - 1}")
+        return Clip(self, first, last - first, channel, notes)
+
+    def mono(self, first: int, last: int, channel: int | None) -> Array:
+        """-> (last - first,)."""
+        blocks = self._blocks(first, last)
+        parts = [block @ self._weights if channel is None else block[:, channel] for block in blocks]
+        return np.concatenate(parts, dtype=np.float32)
 
     @cached_property
     def _weights(self) -> Array | None:
@@ -93,10 +102,23 @@ class Recording:
             if self._file:
                 data = bytearray(os.pread(self._file.fileno(), count * frame_bytes, start * frame_bytes))
                 yield np.frombuffer(data, np.float32).reshape(count, self.channels)
-            elif count == self.frames:
-                yield self._samples
             else:
-                yield self._samples[start : start + count].copy()  # a view would keep the whole recording alive
+                yield self._samples[start : start + count]
+
+
+@dataclass(frozen=True)
+class Clip:
+    """An utterance's mono samples, which are read as they are needed and only while the recording is open."""
+
+    recording: Recording
+    first: int  # in the recording
+    length: int
+    channel: int | None  # None for the mixture
+    notes: list[str]  # what was assumed about the file, rather than read from it
+
+    def read(self, first: int = 0, last: int | None = None) -> Array:
+        last = self.length if last is None else min(last, self.length)
+        return self.recording.mono(self.first + first, self.first + last, self.channel)
 
 
 def _too_long(name: str, hours: float) -> UnusableAudio:

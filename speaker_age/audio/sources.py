@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from speaker_age.data.keyed import is_command
-from speaker_age.errors import UnusableAudio
+from speaker_age.errors import UnreadableAudio, UnusableAudio
 
 MAX_COMMAND_GIGABYTES = 8
 # Most utterances fit into this, so that one system call reads both header and samples.
@@ -23,6 +23,7 @@ class Source:
         if not stat.S_ISREG(status.st_mode):
             raise UnusableAudio(f"{name} is not a regular file")
         self.descriptor, self.name, self.piped, self.size = descriptor, name, piped, status.st_size
+        self.notes: list[str] = []  # what a decoder had to assume
         self.head = os.pread(descriptor, min(self.size, HEAD_BYTES), 0)
 
     def read(self, offset: int, count: int) -> bytes:
@@ -52,7 +53,7 @@ def open_source(audio: str, allow_pipes: bool) -> Iterator[Source]:
     try:
         descriptor = os.open(audio, os.O_RDONLY | os.O_NONBLOCK)  # a named pipe would otherwise wait for a writer
     except (OSError, ValueError) as error:
-        raise UnusableAudio(f"{audio} cannot be opened: {getattr(error, 'strerror', error)}") from None
+        raise UnreadableAudio(f"{audio} cannot be opened: {getattr(error, 'strerror', error)}") from None
     try:
         yield Source(descriptor, audio)
     finally:
@@ -77,4 +78,4 @@ def _command_output(command: str) -> Iterator[bytes]:
             stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - 500))
             message = " ".join(stderr.read().decode(errors="replace").split()) or "nothing on stderr"
             status = process.returncode if process.returncode > 0 else 128 - process.returncode
-            raise UnusableAudio(f"`{command}` failed with status {status}: {message}")
+            raise UnreadableAudio(f"`{command}` failed with status {status}: {message}")

@@ -12,13 +12,20 @@ from speaker_age.hints import Array
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
 
-Vectors = dict[str, Array]  # kind -> (utterances, size)
+Vectors = dict[str, Array]  # kind -> (windows, size); a row of NaN where a window lacks an optional kind
+Outputs = dict[str, Array]  # one of the names below -> (windows, ...). An utterance's is the mean of its windows'.
+
+AGE = "age"  # (windows,)
+DOUBT = "doubt"  # (windows, 2): how many years younger and older the speaker may well be, before any calibration
+PROBABILITIES = "probabilities"  # (windows, classes), in sorted order of class
 
 TUNING_FOLDS = 5
 
 
 @dataclass(frozen=True)
 class Examples:
+    """A row for each window. An utterance stands once for each of its windows and degraded copies."""
+
     utterances: list[Utterance]
     vectors: Vectors
 
@@ -43,6 +50,10 @@ class Examples:
     @property
     def mixed_units(self) -> bool:
         return any(kind not in KINDS or KINDS[kind].mixed_units for kind in self.vectors)
+
+    def each_once(self) -> "Examples":
+        """The utterances alone, without repeats and without vectors."""
+        return Examples(list({utterance.id: utterance for utterance in self.utterances}.values()), {})
 
     def subset(self, rows: Array) -> "Examples":
         """By row numbers or by a mask."""
@@ -77,8 +88,8 @@ def joined(vectors: Vectors) -> Array:
 class Model(Protocol):
     """A dataclass of arrays and plain values, so that files/store.py can keep it."""
 
-    def predict(self, vectors: Vectors) -> Array:
-        """Ages (utterances,), or a classifier's probabilities (utterances, classes) in sorted order of class."""
+    def predict(self, vectors: Vectors) -> Outputs:
+        """A regressor gives at least AGE, and a classifier PROBABILITIES."""
 
 
 @dataclass(frozen=True)
@@ -91,5 +102,6 @@ class Fit:
 class Backend:
     fit: Callable[[Examples, Settings], Fit]
     model_type: Any
-    groups: tuple[str, ...] = ()  # the settings that shape it; with "gender", it can be trained for each gender
+    settings: tuple[str, ...] = ()  # the groups that shape it; with "gender", it can be trained for each gender
     classifier: bool = False
+    fuses: bool = False  # it weighs kinds of vector, can do without some, and by default learns from degraded copies

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from speaker_age.backends.base import Backend, Examples, Fit, Vectors, joined
+from speaker_age.backends.base import PROBABILITIES, Backend, Examples, Fit, Outputs, Vectors, joined
 from speaker_age.hints import Array
 from speaker_age.models.pnn import softmax
 from speaker_age.models.projection import Projection, fit_projection
@@ -40,8 +40,8 @@ class Logistic:
     weights: Array  # (dims, classes)
     bias: Array  # (classes,)
 
-    def predict(self, vectors: Vectors) -> Array:
-        return softmax(self.projection(joined(vectors)) @ self.weights + self.bias)
+    def predict(self, vectors: Vectors) -> Outputs:
+        return {PROBABILITIES: softmax(self.projection(joined(vectors)) @ self.weights + self.bias)}
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,11 @@ class NaiveBayes:
     variances: Array  # (classes, dims)
     priors: Array  # (classes,)
 
-    def predict(self, vectors: Vectors) -> Array:
+    def predict(self, vectors: Vectors) -> Outputs:
         inputs = self.projection(joined(vectors)).astype(float)
         costs = inputs**2 @ (1 / self.variances).T - 2 * inputs @ (self.means / self.variances).T
         costs += (self.means**2 / self.variances + np.log(self.variances)).sum(axis=1)
-        return softmax(np.log(self.priors) - costs / 2)
+        return {PROBABILITIES: softmax(np.log(self.priors) - costs / 2)}
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Refitted:
 
     projection: Projection
     name: str
-    setting: float
+    setting: int | float  # scikit-learn tells 5 from 5.0
     seed: int
     vectors: Array  # (n, dims), projected
     labels: Array  # (n,) class numbers
@@ -73,12 +73,12 @@ class Refitted:
     def estimator(self) -> Any:
         return _trained(self.name, self.setting, self.seed, self.vectors, self.labels)
 
-    def predict(self, vectors: Vectors) -> Array:
+    def predict(self, vectors: Vectors) -> Outputs:
         inputs = self.projection(joined(vectors))
         if hasattr(self.estimator, "predict_proba"):
-            return self.estimator.predict_proba(inputs)
+            return {PROBABILITIES: self.estimator.predict_proba(inputs)}
         votes = self.estimator.decision_function(inputs)  # the SVM's: they rank the classes, and are not calibrated
-        return softmax(votes if votes.ndim == 2 else np.column_stack([-votes, votes]))
+        return {PROBABILITIES: softmax(votes if votes.ndim == 2 else np.column_stack([-votes, votes]))}
 
 
 def best_setting(

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from speaker_age.backends.base import Backend, Examples, Fit, Vectors
-from speaker_age.hints import Array
+from speaker_age.backends.base import AGE, Backend, Examples, Fit, Outputs, Vectors
 from speaker_age.settings import Settings
 
 
@@ -13,8 +12,8 @@ from speaker_age.settings import Settings
 class Constant:
     age: float
 
-    def predict(self, vectors: Vectors) -> Array:
-        return np.array(self.age)  # it has no vectors to count, so the caller broadcasts
+    def predict(self, vectors: Vectors) -> Outputs:
+        return {AGE: np.array(self.age)}  # it has no vectors to count, so the caller broadcasts
 
 
 def fit(examples: Examples, settings: Settings) -> Fit:

@@ -1,13 +1,13 @@
 """Several kinds of vector in one RBF machine that predicts the median age. docs/accuracy.md has the evidence.
 
-The kernel is exp(-sum_k w_k d_k^2 / mean d_k^2), with d_k the distance between two utterances' vectors of kind k.
+The kernel is exp(-sum_k w_k d_k^2 / (0.7^2 mean d_k^2)), where d_k is the distance between two vectors of kind k.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from speaker_age.backends.base import Backend, Examples, Fit, Vectors
+from speaker_age.backends.base import AGE, DOUBT, Backend, Examples, Fit, Outputs, Vectors
 from speaker_age.errors import UserError
 from speaker_age.hints import Array
 from speaker_age.models import median
@@ -16,7 +16,9 @@ from speaker_age.models.projection import Projection, fit_projection
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
 
-RIDGE = 0.03  # the error is flat from a tenth of this to ten times it, so a search would only fit noise
+KERNEL = Kernel("rbf", 0.7)
+RIDGE = 0.1  # the error is flat from a third of this to three times it, so a search would only fit noise
+DOUBT_SHARE = 0.15  # further out, the ladder's answers are too noisy to say how far a speaker's age may be
 OWN_WEIGHTS = (0.01, 0.2, 1.0, 5.0, 100.0)  # tried for a user's vectors, beside built-in weights that sum to 1
 MAX_SEARCHED = 2000
 ROWS_PER_BLOCK = 256  # all supervectors at once would be one more copy of the largest array in a run
@@ -44,9 +46,14 @@ class Fusion:
     mixture: Mixture
     machine: Machine
     rungs: Array
+    sharpness: float
+    doubt_share: float
 
-    def predict(self, vectors: Vectors) -> Array:
-        return median.decode(self.machine.predict(self.mixture(vectors)), self.rungs)
+    def predict(self, vectors: Vectors) -> Outputs:
+        older = self.machine.predict(self.mixture(vectors))
+        shares = (self.doubt_share, 0.5, 1 - self.doubt_share)
+        low, age, high = (median.decode(older, self.rungs, self.sharpness, share) for share in shares)
+        return {AGE: age, DOUBT: np.column_stack([age - low, high - age]) + 0.5}  # labels are whole years
 
 
 def stated_weights(settings: Settings) -> dict[str, float | None]:
@@ -69,15 +76,10 @@ def fit(examples: Examples, settings: Settings) -> Fit:
         for kind, vectors in examples.vectors.items()
     }
     mixture, rungs = Mixture(projections, _weights(examples, projections, settings)), median.ladder(examples.ages)
-    problem = solver(
-        mixture(examples.vectors),
-        median.encode(examples.ages, rungs),
-        Kernel("rbf"),
-        settings.lssvr.max_exact,
-        seed=settings.random.seed,
-    )
+    targets = median.encode(examples.ages, rungs)
+    problem = solver(mixture(examples.vectors), targets, KERNEL, settings.lssvr.max_exact, seed=settings.random.seed)
     notes = "weights " + ", ".join(f"{kind} {weight:g}" for kind, weight in mixture.weights.items())
-    return Fit(Fusion(mixture, problem.fit([RIDGE]), rungs), notes)
+    return Fit(Fusion(mixture, problem.fit([RIDGE]), rungs, median.SHARPNESS, DOUBT_SHARE), notes)
 
 
 def _present(vectors: Array) -> Array:
@@ -105,8 +107,8 @@ def _error(mixture: Mixture, examples: Examples, seed: int) -> float:
     rungs, folds = median.ladder(sample.ages), sample.tuning_folds(seed)
     if folds is None:
         return 0
-    problem = solver(mixture(sample.vectors), median.encode(sample.ages, rungs), Kernel("rbf"), MAX_SEARCHED, folds)
+    problem = solver(mixture(sample.vectors), median.encode(sample.ages, rungs), KERNEL, MAX_SEARCHED, folds)
     return float(np.abs(median.decode(problem.held_out([RIDGE]), rungs) - sample.ages).mean())
 
 
-FUSION = Backend(fit, Fusion, groups=("fusion", "lssvr", "random"))
+FUSION = Backend(fit, Fusion, settings=("fusion", "max_exact", "random"), fuses=True)

@@ -5,13 +5,14 @@ from itertools import product
 
 import numpy as np
 
-from speaker_age.backends.base import Backend, Examples, Fit, Vectors, joined
+from speaker_age.backends.base import AGE, Backend, Examples, Fit, Outputs, Vectors, joined
 from speaker_age.errors import UserError
 from speaker_age.hints import Array
 from speaker_age.models.lssvr import Kernel, Machine, solver
 from speaker_age.models.projection import Projection, fit_projection
 from speaker_age.settings import LssvrSettings, Settings
 from speaker_age.threads import parallel
+from speaker_age.vectors import KINDS
 
 RIDGES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0)
 COARSE_RIDGES = (0.01, 0.1, 1.0, 10.0)
@@ -25,8 +26,8 @@ class Lssvr:
     projection: Projection
     machine: Machine
 
-    def predict(self, vectors: Vectors) -> Array:
-        return self.machine.predict(self.projection(joined(vectors)))[:, 0]
+    def predict(self, vectors: Vectors) -> Outputs:
+        return {AGE: self.machine.predict(self.projection(joined(vectors)))[:, 0]}
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Choice:
         return fit_projection(joined(examples.vectors), examples.mixed_units, speakers, self.length_norm)
 
     def __str__(self) -> str:
-        return f"kernel {self.kernel}" + ", WCCN" * self.wccn + ", length normalisation" * self.length_norm
+        used = {f"kernel {self.kernel}": True, "WCCN": self.wccn, "length normalisation": self.length_norm}
+        return ", ".join(name for name in used if used[name])
 
 
 def fit(examples: Examples, settings: Settings) -> Fit:
@@ -53,7 +55,7 @@ def fit(examples: Examples, settings: Settings) -> Fit:
     ridge = own.ridge or 1.0
     if own.ridge is None and folds is not None:
         ridge = RIDGES[_errors(problem.held_out(RIDGES), examples).argmin()]
-    form = f", {own.max_exact} support vectors" * (len(examples.utterances) > own.max_exact)
+    form = f", {own.max_exact} support vectors" if len(examples.utterances) > own.max_exact else ""
     return Fit(Lssvr(projection, problem.fit([ridge])), f"{choice}, ridge {ridge:g}{form}")
 
 
@@ -85,9 +87,11 @@ def _search(examples: Examples, settings: LssvrSettings, seed: int) -> Choice:
 
     if settings.wccn and vectors.shape[1] > MAX_WCCN_DIMS:
         raise UserError(f"WCCN takes up to {MAX_WCCN_DIMS} dimensions, not {vectors.shape[1]}. Use --wccn=auto.")
-    wccns = [settings.wccn] if settings.wccn is not None else [False, True][: 1 + (vectors.shape[1] <= MAX_WCCN_DIMS)]
-    # New speakers' i-vectors are shorter than those that the T-matrix was trained on, and no fold here shows that.
-    norms = [True] if "ivector" in examples.vectors else [True, False]
+    wccns = [False, True] if vectors.shape[1] <= MAX_WCCN_DIMS else [False]
+    wccns = wccns if settings.wccn is None else [settings.wccn]
+    # No fold here can show that new speakers' vectors are shorter, since all of these were in the training data.
+    shorter = any(kind in KINDS and KINDS[kind].shorter_when_new for kind in examples.vectors)
+    norms = [True] if shorter else [True, False]
     norms = norms if settings.length_norm is None else [settings.length_norm]
     kernels = _kernels(settings)
     first = best([Choice(kernels[0], wccn, norm) for wccn, norm in product(wccns, norms)])
@@ -105,4 +109,4 @@ def _errors(predictions: Array, examples: Examples) -> Array:
     return np.abs(predictions - examples.ages[:, None]).mean(axis=0)
 
 
-LSSVR = Backend(fit, Lssvr, groups=("lssvr", "gender", "random"))
+LSSVR = Backend(fit, Lssvr, settings=("lssvr", "gender", "random"))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from speaker_age.backends.base import Backend, Examples, Fit, Vectors, joined
+from speaker_age.backends.base import PROBABILITIES, Backend, Examples, Fit, Outputs, Vectors, joined
 from speaker_age.backends.classifiers import best_setting
 from speaker_age.hints import Array
 from speaker_age.models.pnn import Patterns, arrange, log_scores, probabilities
@@ -21,9 +21,9 @@ class Pnn:
     patterns: Patterns
     std: float
 
-    def predict(self, vectors: Vectors) -> Array:
-        inputs = joined(vectors)
-        return probabilities(self.patterns, self.projection(inputs) if self.projection else inputs, self.std)
+    def predict(self, vectors: Vectors) -> Outputs:
+        inputs = self.projection(joined(vectors)) if self.projection else joined(vectors)
+        return {PROBABILITIES: probabilities(self.patterns, inputs, self.std)}
 
 
 def fit(examples: Examples, settings: Settings) -> Fit:
@@ -42,5 +42,5 @@ def _classify(vectors: Array, labels: Array, inputs: Array) -> list[Array]:
     return list(np.unique(labels)[log_scores(arrange(vectors, labels), inputs, STDS).argmax(axis=2)])
 
 
-PNN = Backend(fit, Pnn, groups=("pnn",), classifier=True)
-PNN_TUNED = Backend(fit_tuned, Pnn, groups=("random",), classifier=True)
+PNN = Backend(fit, Pnn, settings=("pnn",), classifier=True)
+PNN_TUNED = Backend(fit_tuned, Pnn, settings=("random",), classifier=True)

@@ -48,4 +48,4 @@ def _train(vectors: Array, ages: Array, candidates: list[tuple[float, int]], set
     return networks
 
 
-RBFNET = Backend(fit, Lssvr, groups=("rbfnet", "gender", "random"))
+RBFNET = Backend(fit, Lssvr, settings=("rbfnet", "gender", "random"))

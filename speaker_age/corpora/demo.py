@@ -6,7 +6,7 @@ import numpy as np
 import soundfile
 
 from speaker_age.data.backups import editable_folders
-from speaker_age.data.datadir import Utterance, write_data_dir
+from speaker_age.data.datadir import SYNTHETIC, Utterance, write_data_dir
 from speaker_age.dsp.synthesis import speak
 
 RATE = 16000
@@ -29,4 +29,4 @@ def write_demo(out: Path, train_speakers: int, test_speakers: int, utterances_ea
                     utterances.append(Utterance(key, key, f"audio/{key}.wav", speaker, age=float(age), gender=gender))
             (partial / part).mkdir()
             write_data_dir(utterances, partial / part)
-            (partial / part / "synthetic").touch()  # marks every report and model made from it
+            (partial / part / SYNTHETIC).touch()

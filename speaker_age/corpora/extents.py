@@ -10,6 +10,7 @@ from speaker_age.audio.decoders import decode
 from speaker_age.audio.sources import Source, open_source
 from speaker_age.data.stretches import Extent
 from speaker_age.errors import UnusableAudio
+from speaker_age.settings import AudioSettings
 
 
 def measure(paths: Iterable[str]) -> dict[str, Extent]:
@@ -23,7 +24,7 @@ def measure(paths: Iterable[str]) -> dict[str, Extent]:
 
 def _extent(source: Source) -> Extent:
     """Only a file whose header states no length is decoded to its end."""
-    blocks = decode(source)
+    blocks = decode(source, AudioSettings())
     first = next(blocks, None)
     if first is None:
         raise UnusableAudio(f"{source.name} is empty")

@@ -14,6 +14,7 @@ from speaker_age.files.text import Problems, shown
 
 LABEL_FILES = ("utt2age", "spk2age", "utt2class")
 FILES = ("wav.scp", "segments", "utt2spk", "spk2utt", *LABEL_FILES, "utt2age_kind", "spk2gender", "utt2gender")
+SYNTHETIC = "synthetic"  # an empty file that marks generated voices, in every report and model made from them
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,24 @@ def read_data_dir(
     utterances, problems = scan_data_dir(folder, labelled=labelled, allow_pipes=allow_pipes, check_audio=check_audio)
     problems.raise_any(folder, "Correct these lines, or let utils/fix_data_dir.py drop their utterances.")
     return utterances
+
+
+def read_labels(folder: Path) -> list[Utterance]:
+    """The labelled utterances, for a step that opens no audio. Like a directory of features, it may lack wav.scp."""
+    if (folder / "wav.scp").exists() or not ((folder / "utt2spk").exists() and has_labels(folder)):
+        return read_data_dir(folder, allow_pipes=True, check_audio=False)
+    problems = Problems()
+    speakers, labels = read_keyed(folder / "utt2spk", fields.parse_word, problems), _Labels(folder, problems)
+    problems.raise_any(folder, "Correct these lines.")
+    return [
+        Utterance(key, key, "", speaker, 0.0, None, None, *labels.of(key, speaker))
+        for key, speaker in sorted(speakers.values.items())
+    ]
+
+
+def label_files(folder: Path) -> list[Path]:
+    """The files that `read_labels` takes ids and labels from. Audio that moves changes none of them."""
+    return [folder / name for name in (*FILES, SYNTHETIC) if name != "wav.scp" and (folder / name).is_file()]
 
 
 def scan_data_dir(

@@ -48,6 +48,12 @@ def read_keyed(path: Path, parse: Callable[[str], Value], problems: Problems) ->
     return table
 
 
+def read_table(path: Path) -> dict[str, str]:
+    """One of the recipe's own <key> <value> files; nothing where there is none."""
+    lines = numbered_lines(path) if path.exists() else []
+    return {key: value for key, _, value in (line.partition(" ") for _, line in lines)}
+
+
 def write_keyed(path: Path, values: Mapping[str, str]) -> None:
     path.write_text(keyed_text(values), encoding="utf-8")
 

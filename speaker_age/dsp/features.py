@@ -33,12 +33,15 @@ def find_speech(samples: Array, rate: int, settings: FeatureSettings) -> tuple[A
     return speech, float(power[speech].mean())
 
 
-def speech_features(samples: Array, rate: int, settings: FeatureSettings) -> Array:
+def speech_features(
+    samples: Array, rate: int, settings: FeatureSettings, found: tuple[Array, float] | None = None
+) -> Array:
     """Cepstra, deltas and double deltas of the speech frames. (samples,) -> (speech frames, 3 * cepstra).
 
-    The speech is first scaled to unit power, so c0 is kept while loudness changes nothing.
+    The speech is first scaled to unit power, so c0 is kept while loudness changes nothing. A caller that has the
+    result of `find_speech` already passes it as `found`.
     """
-    speech, power = find_speech(samples, rate, settings)
+    speech, power = found or find_speech(samples, rate, settings)
     length, shift = frame_sizes(rate, settings)
     window, fft_size, transform = _plan(rate, settings)
     window = window / np.float32(np.sqrt(power))
@@ -62,16 +65,6 @@ def model_input(features: Array, settings: Settings) -> Array:
     """Speech frames as the UBM sees them: cropped first, so that normalisation knows only the crop."""
     kept = crop(features, settings.crop.max_frames, settings.crop.frame_position)
     return normalise(kept, settings.normalisation.normalisation)
-
-
-def cropped_audio(samples: Array, rate: int, settings: Settings) -> Array:
-    """The stretch of audio that holds the same crop, for vectors that are not made from these frames."""
-    if not settings.crop.max_frames:
-        return samples
-    length, shift = frame_sizes(rate, settings.features)
-    speech = np.flatnonzero(find_speech(samples, rate, settings.features)[0])
-    kept = crop(speech, settings.crop.max_frames, settings.crop.frame_position)
-    return samples if len(kept) == len(speech) else samples[kept[0] * shift : kept[-1] * shift + length]
 
 
 @lru_cache

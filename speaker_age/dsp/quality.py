@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from speaker_age.dsp.cepstra import spectrum
 from speaker_age.hints import Array
 
 FRAME_SECONDS = 0.032  # bins of 31.25 Hz
@@ -18,7 +19,14 @@ NEARBY_BANDS = 6  # a cliff's foot is judged this far, since a cheap upsampler l
 FLOOR_BANDS, FLOOR_RIPPLE_DB = 8, 5.5
 
 # Speech. See `_change` for the scale of NOISE_CHANGE and HUM_CHANGE.
-SILENCE = "silence"
+SPEECH, SILENCE = "speech", "silence"
+NOT_SPEECH = {
+    SILENCE: "silence",
+    "click": "a click or a brief sound, not speech",
+    "tone": "a tone or beeps, not speech",
+    "noise": "noise, not speech",
+    "held": "a steady tone, hum, noise or held vowel, not speech",
+}
 PIECE_SECONDS = 10
 TELEPHONE_BINS = slice(3, 125)  # 100 to 3,900 Hz, so that the rate makes no difference
 VOICE_BINS = 97  # those of them up to 3,100 Hz, where a voice stands highest above noise
@@ -54,15 +62,15 @@ def bandwidth(samples: Array, rate: int) -> float:
     return float(min(ends)) * BAND_HZ if ends else rate / 2
 
 
-def not_speech(samples: Array, rate: int) -> str | None:
-    """Why (samples,) is not speech, or None if some part of it may be. Gain does not matter. Music may pass."""
+def kind_of_sound(samples: Array, rate: int) -> str:
+    """SPEECH if some part of (samples,) may be, or else a key of NOT_SPEECH. Gain does not matter. Music may pass."""
     verdict = SILENCE
     for piece in np.array_split(samples, max(1, round(len(samples) / (PIECE_SECONDS * rate)))):
-        reason = _judge(piece, rate)
-        if reason is None:
-            return None
+        sound = _judge(piece, rate)
+        if sound == SPEECH:
+            return SPEECH
         if verdict == SILENCE:
-            verdict = reason
+            verdict = sound
     return verdict
 
 
@@ -87,29 +95,30 @@ def _floors(levels: Array, highest: Array) -> Array:
     return np.flatnonzero(flat[:-FLOOR_BANDS])
 
 
-def _judge(samples: Array, rate: int) -> str | None:
+def _judge(samples: Array, rate: int) -> str:
     """Speech changes in level and in spectrum, and has more than two partials."""
     if not len(samples) or np.ptp(samples) <= 1e-5 * abs(samples[0]):
         return SILENCE
     frames = _frames(samples, rate)
     power = _loudest_first(_power(frames - frames.mean(axis=1, keepdims=True))[:, TELEPHONE_BINS])
     if len(power) < MIN_FRAMES:
-        return "a click or a brief sound, not speech"
+        return "click"
     energies = power.sum(axis=1)
     shares = power[:MAX_FRAMES] / energies[:MAX_FRAMES, None]
-    steady = energies[len(power) // 10] < energies[len(power) * 6 // 10] * 10 ** (STEADY_DB / 10)
-    if steady or _upper(_beside_two_lines(shares)) < PURE:
-        return "a steady tone or beeps, not speech"
+    if _upper(_beside_two_lines(shares)) < PURE:
+        return "tone"
+    if energies[len(power) // 10] < energies[len(power) * 6 // 10] * 10 ** (STEADY_DB / 10):
+        return "held"
 
     logs = np.log(shares[:, :VOICE_BINS] + 1e-6)
     logs -= logs.mean(axis=1, keepdims=True)
     typical = np.sort(logs, axis=0)[len(logs) // 2]
     strong = np.count_nonzero(energies >= energies[MIN_FRAMES - 1] / 4)  # speech in noise shows in these frames
     if _change(logs[:strong], _outline(typical)) < NOISE_CHANGE:
-        return "noise, not speech"
+        return "noise"
     if _change(logs, typical) < np.interp(len(power) * FRAME_SECONDS, HUM_SECONDS, HUM_CHANGE):
-        return "a steady hum or noise, not speech"
-    return None
+        return "held"
+    return SPEECH
 
 
 def _loudest_first(power: Array) -> Array:
@@ -136,8 +145,14 @@ def _change(logs: Array, reference: Array) -> float:
 
 def _outline(log_spectrum: Array) -> Array:
     """A curve (bins,) supple enough for the colour of a noise, and too stiff for formants."""
-    octaves = np.log2(TELEPHONE_BINS.start + np.arange(VOICE_BINS))
-    return np.polyval(np.polyfit(octaves, log_spectrum, OUTLINE_DEGREE), octaves)
+    return _outline_fitter() @ log_spectrum
+
+
+@cache
+def _outline_fitter() -> Array:
+    """The least-squares fit of a polynomial over octaves, as a matrix (bins, bins)."""
+    powers = np.vander(np.log2(TELEPHONE_BINS.start + np.arange(VOICE_BINS)), OUTLINE_DEGREE + 1)
+    return powers @ np.linalg.pinv(powers)
 
 
 def _upper(values: Array) -> float:
@@ -152,11 +167,11 @@ def _frames(samples: Array, rate: int) -> Array:
 
 
 def _power(frames: Array) -> Array:
-    """Power spectra (frames, bins) in float64, under a window whose leakage stays 90 dB down."""
-    spectra = np.fft.rfft(frames * _window(frames.shape[1]))
-    return spectra.real**2 + spectra.imag**2
+    """Power spectra (frames, bins), under a window whose leakage stays 90 dB down."""
+    parts = np.square(spectrum(frames * _window(frames.shape[1])))
+    return parts[:, ::2] + parts[:, 1::2]
 
 
 @cache
 def _window(length: int) -> Array:
-    return np.kaiser(length, 12)
+    return np.kaiser(length, 12).astype(np.float32)

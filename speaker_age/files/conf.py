@@ -3,6 +3,7 @@
 import difflib
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
@@ -46,9 +47,15 @@ def flag(name: str) -> str:
 
 def spelled(name: str, value: Any) -> str:
     """An option as a user would write it."""
+    return f"{flag(name)}={_text_of(value)}"
+
+
+def _text_of(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return f"{flag(name)}={' '.join(map(str, value))}"
-    return f"{flag(name)}={'auto' if value is None else str(value).lower() if isinstance(value, bool) else value}"
+        return " ".join(map(str, value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "auto" if value is None else str(value)
 
 
 def with_values(settings: Settings, values: Values) -> Settings:
@@ -56,6 +63,23 @@ def with_values(settings: Settings, values: Values) -> Settings:
     for name, value in values.items():
         by_group.setdefault(options()[name].group, {})[name] = tuple(value) if isinstance(value, list) else value
     return replace(settings, **{group: replace(getattr(settings, group), **own) for group, own in by_group.items()})
+
+
+def values_of(settings: Settings, names: Iterable[str]) -> Values:
+    """These options, and all options of these groups, as they would read back from JSON."""
+    wanted, groups = set(names), {group.name for group in fields(Settings)}
+    assert wanted <= groups | options().keys(), wanted
+    found = {
+        name: getattr(getattr(settings, option.group), name)
+        for name, option in options().items()
+        if option.group in wanted or name in wanted - groups
+    }
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in found.items()}
+
+
+def checked_values(values: Values, place: str) -> Values:
+    """Values from a JSON file, held to the same names and limits as a line of conf/."""
+    return {name: parse_value(_known_name(name, place), _text_of(value), place) for name, value in values.items()}
 
 
 def read_folders(folders: list[Path]) -> Values:
@@ -97,7 +121,7 @@ def read_file(path: Path) -> Values:
         name = _known_name(match[1], place)
         if options()[name].group == "run":
             raise UserError(f"{place}: {flag(name)} belongs on the command line. Remove it here.")
-        values[name] = _parse(name, match[2] or ("" if "=" in text else None), place)
+        values[name] = parse_value(name, match[2] or ("" if "=" in text else None), place)
     return values
 
 
@@ -114,7 +138,7 @@ def split_arguments(arguments: list[str], own_flags: set[str]) -> tuple[Values, 
         name = _known_name(written[2:], "command line", own_flags)
         has_value = not equals and pending and not pending[-1].startswith("--")
         text = attached if equals else pending.pop() if has_value else None
-        values[name] = _parse(name, text, "command line")
+        values[name] = parse_value(name, text, "command line")
     return values, rest
 
 
@@ -140,7 +164,7 @@ def _known_name(written: str, place: str, own_flags: set[str] | None = None) -> 
     return name
 
 
-def _parse(name: str, text: str | None, place: str) -> Any:
+def parse_value(name: str, text: str | None, place: str) -> Any:
     """The value that `text` spells. None is a bare flag."""
     option = options()[name]
     kind, *others = get_args(option.kind) or (option.kind,)
@@ -152,10 +176,11 @@ def _parse(name: str, text: str | None, place: str) -> Any:
             text = text[1:-1]
         if NoneType in others and text.lower() == "auto":
             return None
-        if get_origin(option.kind) is tuple:
+        if tuple in (get_origin(option.kind), get_origin(kind)):
             # In NAME=PATH entries, a path may hold spaces and commas.
             words = re.split(r"[\s,]+(?=\w+=)", text) if "=" in text else text.replace(",", " ").split()
-            return tuple(_parse_word(word, kind, option.metadata) for word in words)
+            item = get_args(kind)[0] if get_origin(kind) else kind
+            return tuple(_parse_word(word, item, option.metadata) for word in words)
         return _parse_word(text, kind, option.metadata)
     except ValueError as error:
         raise UserError(f"{place}: {flag(name)}={shown(text or '')}: {error}.") from None

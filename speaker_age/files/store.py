@@ -6,11 +6,10 @@ A file holds data alone. The caller names the type to rebuild, so nothing in a f
 import json
 import zipfile
 from dataclasses import fields, is_dataclass
-from functools import cache
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from speaker_age.errors import UserError
@@ -18,8 +17,6 @@ from speaker_age.files.atomic import whole_file
 from speaker_age.hints import Array
 
 STRUCTURE = "structure.json"
-
-_hints = cache(get_type_hints)
 
 
 def save(value: Any, path: Path) -> None:
@@ -38,27 +35,13 @@ def load(kind: Any, path: Path) -> Any:
                 arrays[STRUCTURE].tobytes(), object_hook=lambda d: arrays[d["@array"]] if "@array" in d else d
             )
         return rebuild(kind, tree)
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, msgspec.ValidationError):
         raise UserError(f"{path} is damaged, or was not written by speaker-age. Make or copy it again.") from None
 
 
 def rebuild(kind: Any, tree: Any) -> Any:
-    """Plain dicts and lists as the dataclasses, tuples and paths that the type `kind` asks for."""
-    origin, arguments = get_origin(kind), get_args(kind)
-    if tree is None:
-        return None
-    if origin in (UnionType, Union):
-        return rebuild(next(option for option in arguments if option is not NoneType), tree)
-    if isinstance(kind, type) and is_dataclass(kind):
-        hints = _hints(kind)
-        return kind(**{name: rebuild(hints[name], value) for name, value in dict(tree).items()})
-    if origin is tuple and ... not in arguments:
-        return tuple(rebuild(part, item) for part, item in zip(arguments, tree, strict=True))
-    if origin in (list, tuple):
-        return origin(rebuild(arguments[0], item) for item in tree)
-    if origin is dict:
-        return {key: rebuild(arguments[1], value) for key, value in dict(tree).items()}
-    return Path(tree) if kind is Path else tree
+    """Plain dicts and lists as the type `kind`. Raises msgspec.ValidationError where they do not fit it."""
+    return msgspec.convert(tree, kind, dec_hook=lambda wanted, value: Path(value) if wanted is Path else value)
 
 
 def _flatten(value: Any, name: str, arrays: dict[str, Array]) -> Any:

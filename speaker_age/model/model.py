@@ -2,30 +2,38 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from speaker_age.audio.reading import conform, read_utterances, stream_utterance
+from speaker_age.audio.reading import open_array, open_clips
+from speaker_age.audio.recording import Clip
+from speaker_age.backends.answers import Answer, pooled, window_answers
+from speaker_age.backends.base import AGE, DOUBT, PROBABILITIES, Vectors
 from speaker_age.data.classes import band_of
 from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UnusableAudio, UserError
+from speaker_age.files import conf
 from speaker_age.hints import Array
-from speaker_age.model.estimator import Estimator, Window, too_narrow
-from speaker_age.model.folder import read_card, read_parameters, settings_of
+from speaker_age.model.folder import read_card, read_parameters, read_settings
+from speaker_age.model.front_end import Analysis, FrontEnd
 from speaker_age.model.inputs import utterances_of
-from speaker_age.settings import RunSettings
+from speaker_age.settings import RunSettings, Settings
 from speaker_age.threads import available_cores, parallel
+from speaker_age.vectors.kind import Context
 
 Audio = str | os.PathLike[str] | Array
-Analysis = list[Window] | UserError
 # A recording's utterances, with its samples if it is an array, or the reason why it cannot be listed.
-Recording = tuple[list[Utterance], Array | UserError | None]
+Source = tuple[list[Utterance], Array | UserError | None]
 
 RECORDINGS_PER_BATCH = 64  # the back end's support vectors are read once for each batch
 BYTES_PER_BATCH = 20_000_000  # of audio files, since long recordings make many windows
+# The settings that one call can choose. The first four describe the files at hand, so the model's own do not apply.
+OPTIONS = ("channel", "track", "allow_narrowband", "allow_pipes", "raw_rate", "raw_encoding", "raw_channels",
+           "background_gap", "age_bands")  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -45,160 +53,171 @@ class Prediction:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """How to read the inputs of one call."""
+class Finding:
+    """What is known about an utterance or a speaker."""
 
-    sample_rate: int | None
-    channel: int | None
-    allow_narrowband: bool
-    allow_pipes: bool
-
-
-@dataclass(frozen=True)
-class Answer:
-    value: Array  # an age, or class probabilities
-    seconds: float
-    unusual: float  # the share of those seconds that is unlike the training audio
+    answer: Answer
+    unusual_seconds: float  # of the speech, those that are unlike the training audio
+    notes: list[str]
 
 
 class Model:
     """`card` describes it: the system, its training data, its measured error and every setting."""
 
     def __init__(self, folder: Path, device: str = "cpu") -> None:
-        self.card, parameters = read_card(folder), read_parameters(folder)
-        self._settings = replace(settings_of(self.card, folder), run=RunSettings(device=device))
-        self._estimator = Estimator(self._settings, self.card.sample_rate, parameters, self.card.training_data)
-        self._novelty, self._classes = parameters.novelty, parameters.system.classes
+        self.card = read_card(folder)
+        self._settings = replace(read_settings(self.card, folder), run=RunSettings(device=device))
+        parameters = read_parameters(self.card, folder)
+        self._system, self._novelty = parameters.system, parameters.novelty
+        self._front_end = FrontEnd(self._system.spec, Context(self._settings, parameters.ubm, parameters.matrix))
 
     def predict(
-        self,
-        audio: Audio | Sequence[Audio],
-        sample_rate: int | None = None,
-        *,
-        by_speaker: bool = False,
-        channel: int | None = None,
-        allow_narrowband: bool = False,
-        allow_pipes: bool = False,
+        self, audio: Audio | Sequence[Audio], sample_rate: int | None = None, **options: Any
     ) -> Prediction | list[Prediction]:
         """One Prediction for one file or array; a list for a list, a folder or a data directory.
 
         An array is (samples,) or (samples, channels), and needs `sample_rate`. Audio that cannot be used raises
-        nothing: its Prediction has no age, and `refused` says why.
+        nothing: its Prediction has no age, and `refused` says why. The options are those of `stream`.
         """
-        single = isinstance(audio, str | os.PathLike | np.ndarray)
-        inputs = [audio] if isinstance(audio, str | os.PathLike | np.ndarray) else list(audio)
-        reading = Reading(sample_rate, channel, allow_narrowband, allow_pipes)
-        predictions = list(self.stream(inputs, reading, by_speaker))
+        predictions = list(self.stream(audio, sample_rate, **options))
         is_folder = isinstance(audio, str | os.PathLike) and Path(audio).is_dir()
-        return predictions[0] if single and not is_folder else predictions
+        return predictions[0] if isinstance(audio, str | os.PathLike | np.ndarray) and not is_folder else predictions
 
-    def stream(self, inputs: Sequence[Audio], reading: Reading, by_speaker: bool = False) -> Iterator[Prediction]:
-        """Predictions in the order of the inputs, as they become ready."""
-        speakers: dict[str, list[Answer]] = {}
-        for utterance, answer in self._answers(inputs, reading):
-            if not by_speaker or isinstance(answer, UserError):
-                yield self._prediction(utterance.id, answer)
+    def stream(
+        self,
+        audio: Audio | Iterable[Audio],
+        sample_rate: int | None = None,
+        *,
+        by_speaker: bool = False,
+        **options: Any,
+    ) -> Iterator[Prediction]:
+        """Predictions in the order of the inputs, as they become ready. OPTIONS names the further options."""
+        inputs = [audio] if isinstance(audio, str | os.PathLike | np.ndarray) else audio
+        settings = self._with_options(options)
+        speakers: dict[str, list[Finding]] = {}
+        for utterance, finding in self._findings(_sources(inputs, sample_rate, settings), sample_rate, settings):
+            if not by_speaker or isinstance(finding, UserError):
+                yield self._prediction(utterance.id, finding, settings)
             elif not utterance.speaker:
                 raise UserError("pooling by speaker needs utt2spk in the data directory. Add it.")
             else:
-                speakers.setdefault(utterance.speaker, []).append(answer)
-        for speaker, answers in speakers.items():
+                speakers.setdefault(utterance.speaker, []).append(finding)
+        for speaker, findings in speakers.items():
             # A plain mean over the utterances, as in the recipe's figures for each speaker.
-            value, seconds = np.mean([a.value for a in answers], axis=0), sum(a.seconds for a in answers)
-            yield self._prediction(
-                speaker, Answer(value, seconds, sum(a.unusual * a.seconds for a in answers) / seconds)
-            )
+            answer = pooled([finding.answer for finding in findings], [1.0] * len(findings))
+            notes = list(dict.fromkeys(note for finding in findings for note in finding.notes))
+            yield self._prediction(speaker, Finding(answer, sum(f.unusual_seconds for f in findings), notes), settings)
 
-    def _answers(self, inputs: Sequence[Audio], reading: Reading) -> Iterator[tuple[Utterance, Answer | UserError]]:
-        for batch in _batches(_recordings(inputs, reading)):
-            parts = parallel(lambda item: self._analyse(item[0], item[1], reading), batch)
+    def _with_options(self, options: dict[str, Any]) -> Settings:
+        if unknown := [name for name in options if name not in OPTIONS]:
+            raise TypeError(f"unknown option {unknown[0]}; there are by_speaker, {', '.join(OPTIONS)}")
+        given = conf.checked_values({name: value for name, value in options.items() if value is not None}, "predict")
+        return conf.with_values(self._settings, conf.values_of(Settings(), OPTIONS[:4]) | given)
+
+    def _findings(
+        self, sources: Iterable[Source], sample_rate: int | None, settings: Settings
+    ) -> Iterator[tuple[Utterance, Finding | UserError]]:
+        for batch in _batches(sources):
+            parts = parallel(lambda source: self._analyse(source, sample_rate, settings), batch)
             analyses = [pair for part in parts for pair in part]
-            clips = [analysis for _, analysis in analyses if isinstance(analysis, list)]
-            values = iter(self._estimator.answers(clips) if clips else ())
+            answers = iter(self._window_answers([each for _, each in analyses if isinstance(each, Analysis)]))
             for utterance, analysis in analyses:
-                yield utterance, self._answer(next(values), analysis) if isinstance(analysis, list) else analysis
+                if isinstance(analysis, Analysis):
+                    yield utterance, self._finding(analysis, [next(answers) for _ in analysis.windows])
+                else:
+                    yield utterance, analysis
 
     def _analyse(
-        self, utterances: list[Utterance], given: Array | UserError | None, reading: Reading
-    ) -> list[tuple[Utterance, Analysis]]:
-        """One recording's utterances. Segments share one decoding; a whole file is streamed, as it may be long."""
-        rate = self.card.sample_rate
+        self, source: Source, sample_rate: int | None, settings: Settings
+    ) -> list[tuple[Utterance, Analysis | UserError]]:
+        """One recording's utterances, which share one decoding."""
+        analyses: list[tuple[Utterance, Analysis | UserError]] = []
+        for utterance, clip in _clips(source, sample_rate, settings):
+            try:
+                if isinstance(clip, UserError):
+                    raise clip
+                analysis = self._front_end.analyse(utterance.id, clip, settings)
+                narrow = self.card.training_data.too_narrow(analysis.windows)
+                if narrow and not settings.skip.allow_narrowband:
+                    raise UnusableAudio(narrow)
+                analyses.append((utterance, analysis))
+            except UserError as reason:
+                analyses.append((utterance, reason.with_traceback(None)))
+        return analyses
 
-        def from_array(samples: Array | UserError, source_rate: int | None) -> Iterator[Array]:
-            if isinstance(samples, UserError):
-                raise samples
-            yield conform(samples, source_rate, rate, reading.channel) if source_rate else samples
+    def _window_answers(self, analyses: list[Analysis]) -> list[Answer]:
+        rows = [vectors for analysis in analyses for vectors in analysis.vectors]
 
-        if given is not None:
-            sources = iter([(utterances[0], from_array(given, reading.sample_rate))])
-        elif len(utterances) == 1:
-            sources = iter(
-                [(utterances[0], stream_utterance(utterances[0], rate, reading.channel, reading.allow_pipes))]
-            )
-        else:
-            segments = read_utterances(utterances, rate, reading.channel, reading.allow_pipes)
-            sources = ((utterance, from_array(samples, None)) for utterance, samples in segments)
-        return sorted(((u, self._windows(blocks, reading)) for u, blocks in sources), key=lambda pair: pair[0].id)
+        def vectors_of(block: slice) -> Vectors:
+            return {kind: np.stack([row[kind] for row in rows[block]]) for kind in self._system.spec.kinds}
 
-    def _windows(self, blocks: Iterable[Array], reading: Reading) -> Analysis:
-        try:
-            windows = self._estimator.analyse(blocks)
-        except UserError as reason:
-            return reason.with_traceback(None)
-        narrow = self._narrow(windows)
-        return UnusableAudio(narrow) if narrow and not reading.allow_narrowband else windows
+        return window_answers(self._system, [window for each in analyses for window in each.windows], vectors_of)
 
-    def _narrow(self, windows: list[Window]) -> str | None:
-        return too_narrow(float(np.median([window.bandwidth for window in windows])), self.card.training_data)
-
-    def _answer(self, value: Array, windows: list[Window]) -> Answer:
-        seconds, unusual = np.array([window.seconds for window in windows]), np.zeros(len(windows), bool)
+    def _finding(self, analysis: Analysis, answers: list[Answer]) -> Finding:
+        unusual = np.full(len(answers), bool(self.card.training_data.too_narrow(analysis.windows)))
         if self._novelty:
-            unusual = self._novelty.distance(np.stack([window.outline for window in windows])) > self._novelty.limit
-        return Answer(value, float(seconds.sum()), 1.0 if self._narrow(windows) else unusual @ seconds / seconds.sum())
+            unusual |= self._novelty.distance(np.stack(analysis.outlines)) > self._novelty.limit
+        return Finding(pooled(answers), unusual @ [answer.seconds for answer in answers], analysis.notes)
 
-    def _prediction(self, key: str, answer: Answer | UserError) -> Prediction:
+    def _prediction(self, key: str, finding: Finding | UserError, settings: Settings) -> Prediction:
         training, intervals = self.card.training_data, self.card.held_out.intervals
-        notes = ["the model was trained on synthetic voices and says nothing about real ones"] * training.synthetic
-        notes += ["the model was trained on decades, not exact ages"] * training.ages_are_decades
+        notes = self.card.warnings() + (finding.notes if isinstance(finding, Finding) else [])
         known = Prediction(
             key, model_youngest=training.youngest, model_oldest=training.oldest, note="; ".join(notes) or None
         )
-        if isinstance(answer, UserError):
-            return replace(known, refused=" ".join(str(answer).split()))
-        known = replace(known, speech_seconds=answer.seconds, unlike_training=bool(answer.unusual > 0.5))
-        if intervals is None:
-            probabilities = dict(zip(self._classes, answer.value.tolist(), strict=True))
-            return replace(known, age_group=self._classes[answer.value.argmax()], probabilities=probabilities)
-        age, (low, high) = float(answer.value), intervals(answer.value, np.array(answer.seconds))
-        group = band_of(age, self._settings.scoring.age_bands)
-        return replace(known, age=age, low=float(low), high=float(high), age_group=group)
+        if isinstance(finding, UserError):
+            return replace(known, refused=" ".join(str(finding).split()))
+        outputs, seconds = finding.answer.outputs, finding.answer.seconds
+        known = replace(known, speech_seconds=seconds, unlike_training=bool(finding.unusual_seconds > seconds / 2))
+        if classes := self._system.classes:
+            probabilities = dict(zip(classes, outputs[PROBABILITIES].tolist(), strict=True))
+            return replace(known, age_group=classes[outputs[PROBABILITIES].argmax()], probabilities=probabilities)
+        age = float(outputs[AGE])
+        known = replace(known, age=age, age_group=band_of(age, settings.scoring.age_bands))
+        if not intervals:
+            return known
+        low, high = intervals(outputs[AGE], np.array(seconds), outputs.get(DOUBT))
+        return replace(known, low=float(low), high=float(high))
 
 
-def _batches(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
-    batch, size = list[Recording](), 0
-    for recording in recordings:
-        batch.append(recording)
+def _clips(source: Source, sample_rate: int | None, settings: Settings) -> Iterator[tuple[Utterance, Clip | UserError]]:
+    utterances, given = source
+    if given is None:
+        yield from open_clips(utterances, settings.audio, settings.run.allow_pipes)
+    elif isinstance(given, UserError):
+        yield utterances[0], given
+    else:
+        try:
+            with closing(open_array(given, sample_rate or 0, Context(settings).rate)) as recording:
+                yield utterances[0], recording.cut(0, None, settings.audio.channel)
+        except UnusableAudio as reason:
+            yield utterances[0], reason
+
+
+def _batches(sources: Iterable[Source]) -> Iterator[list[Source]]:
+    batch, size = list[Source](), 0
+    for source in sources:
+        batch.append(source)
         with suppress(OSError, ValueError):  # an array, a command, or a file that the reader will report
-            size += Path(recording[0][0].audio).stat().st_size
+            size += Path(source[0][0].audio).stat().st_size
         if len(batch) == RECORDINGS_PER_BATCH or (size > BYTES_PER_BATCH and len(batch) >= available_cores()):
             yield batch
             batch, size = [], 0
     yield batch
 
 
-def _recordings(inputs: Sequence[Audio], reading: Reading) -> Iterator[Recording]:
+def _sources(inputs: Iterable[Audio], sample_rate: int | None, settings: Settings) -> Iterator[Source]:
     for number, item in enumerate(inputs):
         if not isinstance(item, str | os.PathLike):
             if not np.ndim(item):
                 raise UserError(f"an input must be a path or a NumPy array of samples, not a {type(item).__name__}.")
-            if not reading.sample_rate:
+            if not sample_rate:
                 raise UserError("an array needs its rate: predict(samples, sample_rate=16000).")
             yield [Utterance(f"array{number}", "", "", "arrays")], np.asarray(item)
             continue
         recordings: dict[str, list[Utterance]] = {}
         try:
-            for utterance in utterances_of(Path(item), reading.allow_pipes):
+            for utterance in utterances_of(Path(item), settings.run.allow_pipes):
                 recordings.setdefault(utterance.recording, []).append(utterance)
         except UserError as reason:
             yield [Utterance(str(item), "", "", "")], reason

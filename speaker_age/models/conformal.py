@@ -1,56 +1,86 @@
-"""Split-conformal 90% intervals whose width follows the predicted age and the amount of speech."""
+"""Split-conformal 90% intervals, whose width follows the predicted age, the amount of speech and a back end's doubt.
 
-from dataclasses import dataclass
+One speaker's errors are alike, so it is speakers that are exchangeable, not utterances. Each speaker has the same
+weight throughout, and more speech narrows an interval only as far as many speakers have shown that it does.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from speaker_age.hints import Array
 
 COVERAGE = 0.9
+# A new speaker lies beyond the worst of n others once in n + 1 times. So 5% on each side takes 19 speakers, and 10%
+# on both sides together takes 9.
+SPEAKERS_FOR_EACH_END, FEWEST_SPEAKERS = 19, 9
 # Less speech cannot make an estimate surer, whatever a noisy fit says; nor does error grow faster than sampling's.
-SECONDS_EXPONENTS = (-0.5, -0.05)
+SECONDS_EXPONENTS = (-0.5, -0.02)
 AGE_EXPONENTS = (0.0, 1.5)
+UNFITTED_EXPONENTS = (0.3, -0.1)  # for so few speakers that a fit would follow their errors and flatter the width
+MEASURED_SHARE = 0.75  # of the utterances have less speech than `longest`
 
 
 @dataclass(frozen=True)
 class Intervals:
     age_exponent: float
     seconds_exponent: float
-    longest: float  # seconds of speech beyond which nothing was measured, so that no narrowing is claimed
+    longest: float  # seconds of speech beyond which no narrowing is claimed: what is left is the speaker's own error
     below: float
     above: float
+    follows_doubt: bool
 
-    def scale(self, predicted: Array, seconds: Array) -> Array:
-        return (
-            np.maximum(predicted, 1) ** self.age_exponent * np.minimum(seconds, self.longest) ** self.seconds_exponent
-        )
+    def scale(self, predicted: Array, seconds: Array, doubt: Array | None) -> Array:
+        """(n,), (n,), (n, 2) -> the unit of error downwards and upwards, (n, 2)."""
+        by_age, by_speech = np.maximum(predicted, 1) ** self.age_exponent, np.minimum(seconds, self.longest)
+        sides = doubt if self.follows_doubt and doubt is not None else np.ones(2)
+        return np.expand_dims(by_age * by_speech**self.seconds_exponent, -1) * sides
 
-    def __call__(self, predicted: Array, seconds: Array) -> tuple[Array, Array]:
-        """(n,), (n,) -> the lower and the upper ends, each (n,)."""
-        scale = self.scale(predicted, seconds)
-        return np.maximum(predicted + self.below * scale, 0), predicted + self.above * scale
+    def __call__(self, predicted: Array, seconds: Array, doubt: Array | None = None) -> tuple[Array, Array]:
+        """(n,), (n,), (n, 2) -> the lower and the upper ends, each (n,)."""
+        down, up = self.scale(predicted, seconds, doubt).T
+        return np.maximum(predicted + self.below * down, 0), predicted + self.above * up
 
 
-def calibrate(predicted: Array, ages: Array, seconds: Array, speakers: Array, typical: Array) -> Intervals:
-    """From predictions for unseen speakers, all (n,).
+def calibrate(
+    predicted: Array, ages: Array, seconds: Array, speakers: Array, typical: Array, doubt: Array | None = None
+) -> Intervals | None:
+    """From predictions for unseen speakers, all (n,); None if those are too few.
 
     Every clip helps to fit the shape. Only the `typical` ones, which are like test utterances, set the level.
+    `doubt`, (n, 2), is how many years younger and older the back end itself thinks that each speaker may be.
     """
-    errors = ages - predicted
-    design = np.log(np.column_stack([np.maximum(predicted, 1), seconds]))
-    slopes = np.linalg.lstsq(design - design.mean(axis=0), np.log(np.abs(errors) + 0.5), rcond=None)[0]
-    exponents = float(np.clip(slopes[0], *AGE_EXPONENTS)), float(np.clip(slopes[1], *SECONDS_EXPONENTS))
-    longest = float(seconds.max())
-    scores = (errors / Intervals(*exponents, longest, 0, 0).scale(predicted, seconds))[typical]
-    return Intervals(*exponents, longest, -upper_end(-scores, speakers[typical]), upper_end(scores, speakers[typical]))
+    count, errors = len(np.unique(speakers[typical])), ages - predicted
+    longest = _quantile(seconds[typical], MEASURED_SHARE, speakers[typical])
+    shape = Intervals(*UNFITTED_EXPONENTS, longest, 0, 0, doubt is not None)
+    if count >= SPEAKERS_FOR_EACH_END:
+        unit = 1 if doubt is None else np.where(errors < 0, *doubt.T)
+        design = np.log(np.column_stack([np.maximum(predicted, 1), np.minimum(seconds, longest)]))
+        slopes = np.linalg.lstsq(design - design.mean(axis=0), np.log((np.abs(errors) + 0.5) / unit), rcond=1e-6)[0]
+        shape = replace(
+            shape,
+            age_exponent=float(np.clip(slopes[0], *AGE_EXPONENTS)),
+            seconds_exponent=float(np.clip(slopes[1], *SECONDS_EXPONENTS)),
+        )
+    scores = (errors[:, None] / shape.scale(predicted, seconds, doubt))[typical]
+    below, above = upper_end(-scores[:, 0], speakers[typical]), upper_end(scores[:, 1], speakers[typical])
+    return supported_by(replace(shape, below=-below, above=above), count)
+
+
+def supported_by(intervals: Intervals, speakers: int) -> Intervals | None:
+    """Too few speakers for each end on its own leave only the worst error of all, on both sides, or nothing."""
+    if speakers >= SPEAKERS_FOR_EACH_END:
+        return intervals
+    worst = max(-intervals.below, intervals.above)
+    return replace(intervals, below=-worst, above=worst) if speakers >= FEWEST_SPEAKERS else None
 
 
 def upper_end(scores: Array, speakers: Array) -> float:
-    """What an utterance of a new speaker exceeds 5% of the time at most, given 19 speakers or more. (n,), (n,).
+    """What an utterance of a new speaker, who is counted as lying above all, exceeds 5% of the time. (n,), (n,)."""
+    count = len(np.unique(speakers))
+    return max(_quantile(scores, min((1 + COVERAGE) / 2 * (count + 1) / count, 1), speakers), 0)
 
-    One speaker's errors are alike, so it is speakers that are exchangeable, not utterances: each has the same weight,
-    and so has the new one, who is counted as lying above all.
-    """
+
+def _quantile(values: Array, share: float, speakers: Array) -> float:
     _, speaker, counts = np.unique(speakers, return_inverse=True, return_counts=True)
-    level = min((1 + COVERAGE) / 2 * (len(counts) + 1) / len(counts), 1)
-    return max(float(np.quantile(scores, level, weights=1 / counts[speaker], method="inverted_cdf")), 0)
+    return float(np.quantile(values, share, weights=1 / counts[speaker], method="inverted_cdf"))

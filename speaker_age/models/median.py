@@ -5,17 +5,22 @@ is an age that it cannot be. So a machine learns "is this speaker older than q?"
 the estimate is the age at which its answers cross one half.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from speaker_age.hints import Array
 
-RUNGS = 25
-SHARPNESS = 6  # a steep ramp rather than a step, so that the estimate moves smoothly with the voice
+QUANTILES = 25
+WIDEST_GAP = 2  # years; an estimate is drawn towards the nearest rung, so rare ages need close ones too
+SHARPNESS = 6.0  # a steep ramp rather than a step, so that the estimate moves smoothly with the voice
 
 
 def ladder(ages: Array) -> Array:
-    """Distinct quantiles of the ages, from the youngest to the oldest. (n,) -> (rungs,)."""
-    return np.unique(np.quantile(ages, np.linspace(0, 1, RUNGS), method="nearest"))
+    """Distinct quantiles of the ages, with more rungs in any wide gap. (n,) -> (rungs,), ascending."""
+    quantiles = np.unique(np.quantile(ages, np.linspace(0, 1, QUANTILES), method="nearest"))
+    filled = (np.linspace(low, high, int(np.ceil((high - low) / WIDEST_GAP)) + 1) for low, high in pairwise(quantiles))
+    return np.unique(np.concatenate([quantiles, *filled]))
 
 
 def encode(ages: Array, rungs: Array) -> Array:
@@ -23,6 +28,6 @@ def encode(ages: Array, rungs: Array) -> Array:
     return np.clip((ages[:, None] - rungs[:-1]) / np.diff(rungs), 0, 1)
 
 
-def decode(older: Array, rungs: Array) -> Array:
-    """(n, rungs - 1), (rungs,) -> ages (n,), which never leave the ladder."""
-    return rungs[0] + np.clip(0.5 + SHARPNESS * (older - 0.5), 0, 1) @ np.diff(rungs)
+def decode(older: Array, rungs: Array, sharpness: float = SHARPNESS, share: float = 0.5) -> Array:
+    """The age that this `share` of such voices are under. (n, rungs - 1), (rungs,) -> (n,), within the ladder."""
+    return rungs[0] + np.clip(0.5 + sharpness * (older - (1 - share)), 0, 1) @ np.diff(rungs)

@@ -13,6 +13,7 @@ from typing import Any
 from speaker_age.files.atomic import whole_file, write_text
 from speaker_age.files.formulas import as_text
 
+SUMMARY_FILE = "summary.txt"  # what a step prints of its report
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2330; max-width: 84rem; margin: 2rem auto; padding: 0 1rem; }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #d5dae3; }

@@ -21,7 +21,7 @@ class Scored:
     predicted: Array  # ages or class names
     constant: Array  # the constant guess for the same utterances
     total: int  # utterances in the set
-    skipped: dict[str, str] = field(default_factory=dict)  # the others, with reasons
+    skipped: dict[str, int] = field(default_factory=dict)  # how many of the others there are, by cause
     intervals: Array | None = None  # (n, 2)
 
     @property

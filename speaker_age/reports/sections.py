@@ -10,7 +10,12 @@ from speaker_age.reports.results import Scored
 
 Results = dict[str, dict[str, Any]]  # system -> what `results_of` gives
 
-SKIPPED_SHOWN = 50
+SYNTHETIC_NOTE = "The voices are synthetic: these figures say nothing about real speech."
+DECADES_NOTE = "Some ages are the middles of decades, not exact ages; errors are measured against those middles."
+
+
+def caveats_for(synthetic: bool, decades: bool) -> list[str]:
+    return [note for note, applies in ((SYNTHETIC_NOTE, synthetic), (DECADES_NOTE, decades)) if applies]
 
 
 def headline_tables(name: str, results: Results) -> list[Table]:
@@ -54,10 +59,10 @@ def set_items(name: str, scored: dict[str, Scored], results: Results) -> list[st
         items += _coverage_tables(name, shown)
     for system, own in results.items():
         items += _class_items(f"{name}_{system}", system, own) if "accuracy" in own else []
-    skipped = [[system, key, reason] for system, own in results.items() for key, reason in own["skipped"].items()]
+    skipped = [[system, why, str(count)] for system, own in results.items() for why, count in own["skipped"].items()]
     if skipped:
-        caption = f"Not scored. Of {len(skipped)}, the first {SKIPPED_SHOWN} at most are shown; results.json has all."
-        items.append(Table(f"{name}_skipped", caption, ["system", "utterance", "reason"], skipped[:SKIPPED_SHOWN]))
+        caption = "Not scored. The file `skipped` beside a system's predictions says which were unusable, and why."
+        items.append(Table(f"{name}_skipped", caption, ["system", "utterances", "count"], skipped))
     return items
 
 
@@ -68,7 +73,7 @@ def _scored(own: dict[str, Any]) -> str:
 def _age_plots(name: str, scored: dict[str, Scored]) -> list[Figure]:
     pairs = {system: (own.truth.ages, own.predicted) for system, own in scored.items()}
     learnt = {system: pair for system, pair in pairs.items() if system != "constant"} or pairs
-    scatter = plots.predicted_against_true(learnt, float(np.median(scored["constant"].predicted)))
+    scatter = plots.predicted_against_true(learnt, float(np.median(next(iter(scored.values())).constant)))
     caption = "Error by true age. Any regressor pulls towards the middle: the young come out older, the old younger."
     return [
         Figure(f"{name}_predicted", "Predicted against true age; each point is an utterance.", scatter),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from speaker_age.audio.reading import stream_utterance
+from speaker_age.audio.reading import open_clips
 from speaker_age.data.datadir import Utterance
 from speaker_age.data.fields import parse_number
 from speaker_age.data.ids import as_id
@@ -17,6 +17,7 @@ from speaker_age.data.keyed import is_command
 from speaker_age.data.speakers import lookalikes
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.files.text import counted, shown
+from speaker_age.settings import AudioSettings
 from speaker_age.tools.directory import Directory
 
 RATE = 8000  # for measuring only: any rate would do
@@ -113,11 +114,10 @@ def _with_ends(part: Directory, allow_pipes: bool) -> Directory:
         with suppress(ValueError):
             if (seconds := parse_number(durations.get(u.id, ""))) > 0:
                 return replace(u, end=u.start + seconds)
-        try:
-            samples = sum(map(len, stream_utterance(u, RATE, channel=0, allow_pipes=allow_pipes)))
-        except UnusableAudio:
+        [(_, clip)] = open_clips([u], AudioSettings(RATE, channel=0), allow_pipes)
+        if isinstance(clip, UnusableAudio):
             return u  # stays open-ended; the step that needs its audio lists it with the reason
-        return replace(u, end=u.start + samples / RATE)
+        return replace(u, end=u.start + clip.length / RATE)
 
     progress = tqdm(part.utterances, desc="measuring", unit="utt", delay=2, disable=None, leave=False)
     return part.subset([ended(u) for u in progress])

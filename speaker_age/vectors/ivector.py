@@ -14,4 +14,12 @@ def _make(context: Context) -> Callable[[Array], Array]:
     return lambda statistics: extractor.ivectors(xp.put(statistics))
 
 
-IVECTOR = VectorKind("stats", _make, needs_ubm=True, needs_extractor=True, mixed_units=False)
+# The T-matrix fits the utterances that it was trained on far better than new ones, so those have longer i-vectors.
+IVECTOR = VectorKind(
+    "stats",
+    _make,
+    lambda settings: settings.extractor.ivector_dim,
+    needs_ubm=True,
+    mixed_units=False,
+    shorter_when_new=True,
+)

@@ -8,7 +8,6 @@ from speaker_age.errors import UnusableAudio
 from speaker_age.hints import Array
 from speaker_age.vectors.kind import Context, VectorKind
 
-F0_RANGE = (60, 600)  # from an old man's creak to a child's call
 SHARES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 
 
@@ -32,8 +31,9 @@ def pitch_statistics(f0: Array, aperiodicity: Array) -> Array:
 def _make(context: Context) -> Callable[[Array], Array]:
     from speaker_age.dsp.pitch import track_pitch  # brings in numba, which other vectors need not wait for
 
-    return lambda samples: pitch_statistics(*track_pitch(samples, context.rate, *F0_RANGE))
+    own = context.settings.pitch
+    return lambda samples: pitch_statistics(*track_pitch(samples, context.rate, own.pitch_min, own.pitch_max))
 
 
 # A whisper has no pitch, yet its spectrum still tells of age.
-PITCH = VectorKind("audio", _make, fusion_weight=0.1, missing=np.full(19, np.nan, np.float32))
+PITCH = VectorKind("audio", _make, lambda _: 4 * len(SHARES) - 1, ("pitch",), fusion_weight=0.07, optional=True)

@@ -19,4 +19,4 @@ def _make(context: Context) -> Callable[[Array], Array]:
     return lambda features: mean_and_deviation(crop(features, length, position))
 
 
-POOLED = VectorKind("feats", _make, groups=("crop",))
+POOLED = VectorKind("feats", _make, lambda settings: 6 * settings.features.num_ceps, ("crop",))

@@ -1,25 +1,35 @@
 """The long-term spectrum in fine detail. It keeps the mean that normalisation takes out of the UBM's frames."""
 
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
 
 from speaker_age.dsp.cepstra import dct_matrix
 from speaker_age.dsp.features import speech_features
 from speaker_age.hints import Array
-from speaker_age.settings import FeatureSettings
-from speaker_age.vectors.kind import VectorKind
-
-BANDS = 64
-FINE = FeatureSettings(num_ceps=BANDS, num_filters=BANDS, frame_length=32, min_speech=0)
-CEPSTRA_AND_BANDS = np.hstack([np.eye(BANDS, dtype=np.float32), dct_matrix(BANDS, BANDS).T])
+from speaker_age.settings import FeatureSettings, Settings
+from speaker_age.vectors.kind import Context, VectorKind
 
 
-def spectrum_statistics(samples: Array, rate: int) -> Array:
-    """Of each cepstrum and mel band: mean, log deviation, log deviation of the slope. (samples,) -> (6 * BANDS,)."""
-    cepstra, slopes, _ = np.hsplit(speech_features(samples, rate, FINE), 3)
-    levels, slopes = cepstra @ CEPSTRA_AND_BANDS, slopes @ CEPSTRA_AND_BANDS
+def spectrum_statistics(features: Array, basis: Array) -> Array:
+    """Of each column of `basis`: the mean, the log deviation, and the log deviation of the slope.
+
+    Cepstra with their deltas (frames, 3 * bands), (bands, columns) -> (3 * columns,).
+    """
+    levels, slopes = (part @ basis for part in np.hsplit(features, 3)[:2])
     return np.concatenate([levels.mean(axis=0), np.log(levels.std(axis=0) + 1e-3), np.log(slopes.std(axis=0) + 1e-3)])
 
 
-SPECTRUM = VectorKind("audio", lambda context: partial(spectrum_statistics, rate=context.rate), fusion_weight=0.2)
+def _make(context: Context) -> Callable[[Array], Array]:
+    own, rate = context.settings.spectrum, context.rate
+    bands = own.spectrum_bands
+    fine = FeatureSettings(num_ceps=bands, num_filters=bands, frame_length=own.spectrum_frame_length, min_speech=0)
+    basis = np.hstack([np.eye(bands, own.spectrum_cepstra, dtype=np.float32), dct_matrix(bands, bands).T])
+    return lambda samples: spectrum_statistics(speech_features(samples, rate, fine), basis)
+
+
+def _size(settings: Settings) -> int:
+    return 3 * (settings.spectrum.spectrum_cepstra + settings.spectrum.spectrum_bands)
+
+
+SPECTRUM = VectorKind("audio", _make, _size, ("spectrum",), fusion_weight=0.38)

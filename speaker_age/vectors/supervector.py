@@ -4,10 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from speaker_age.dsp.features import model_input
 from speaker_age.hints import Array
-from speaker_age.models.gmm import Aligner
-from speaker_age.models.torch_arrays import arrays_for
+from speaker_age.vectors.alignment import ALIGNMENT_SETTINGS, statistics_under
 from speaker_age.vectors.kind import Context, VectorKind
 
 
@@ -17,17 +15,17 @@ def supervector(statistics: Array, relevance: float) -> Array:
 
 
 def _make(context: Context) -> Callable[[Array], Array]:
-    settings, relevance = context.settings, context.settings.supervector.relevance
     assert context.ubm is not None
-    aligner = Aligner(context.ubm, arrays_for(settings.run.device), settings.alignment.posterior_scale)
-    return lambda features: supervector(aligner.statistics(model_input(features, settings)), relevance)
+    statistics, relevance = statistics_under(context.ubm, context.settings), context.settings.supervector.relevance
+    return lambda features: supervector(statistics(features), relevance)
 
 
 SUPERVECTOR = VectorKind(
     "feats",
     _make,
-    ("supervector", "alignment", "normalisation", "crop"),
+    lambda settings: settings.ubm.num_gaussians * 3 * settings.features.num_ceps,
+    ("supervector", *ALIGNMENT_SETTINGS),
     needs_ubm=True,
     mixed_units=False,
-    fusion_weight=0.7,
+    fusion_weight=0.55,
 )

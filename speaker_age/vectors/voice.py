@@ -14,4 +14,4 @@ def _make(context: Context) -> Callable[[Array], Array]:
     return partial(voice_features, rate=context.rate, **asdict(context.settings.voice))
 
 
-VOICE = VectorKind("audio", _make, groups=("voice",))
+VOICE = VectorKind("audio", _make, lambda _: 30, ("voice",))

@@ -1,1 +1,1 @@
-"""How work is shared out among threads, processes and cluster jobs."""
+"""What lies under every stage: what is current, parallel work, folds, and what an experiment remembers."""

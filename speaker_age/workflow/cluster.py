@@ -18,9 +18,9 @@ from speaker_age import program
 from speaker_age.errors import UserError
 from speaker_age.files import store
 from speaker_age.files.conf import recipe_root
-from speaker_age.files.records import digest
 from speaker_age.settings import RunSettings
 from speaker_age.threads import limit_threads, one_blas_thread
+from speaker_age.workflow.fingerprints import digest
 from speaker_age.workflow.shards import Shard
 
 

@@ -22,6 +22,11 @@ def progress_bar(label: str, total: int, unit: str) -> tqdm:
     return tqdm(desc=label, total=total, unit=f" {unit}", leave=False, delay=pause, mininterval=pause)
 
 
+def even_block(total: int, limit: int) -> int:
+    """A block size up to `limit` that makes an even number of equal blocks, so that no core waits for another."""
+    return -(-total // (2 * -(-total // (2 * limit))))
+
+
 class Cancelled(Exception):
     """Ends a thread's work once the step has failed or been interrupted."""
 

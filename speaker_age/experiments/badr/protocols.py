@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
-from speaker_age.backends.base import Backend, Examples
+from speaker_age.backends.answers import pooled_by_utterance, window_answers
+from speaker_age.backends.base import PROBABILITIES, Examples
+from speaker_age.backends.systems import SystemSpec
+from speaker_age.backends.trained_system import fit_system
 from speaker_age.data.datadir import Utterance, by_speaker
 from speaker_age.data.splits import hold_out
+from speaker_age.data.windows import Window
 from speaker_age.errors import UserError
-from speaker_age.hints import Array
 from speaker_age.reports.metrics import confusion_matrix
 from speaker_age.settings import SeedSettings, Settings
 
@@ -58,13 +62,23 @@ class Trial:
 
 
 def run_trial(
-    backend: Backend, examples: Examples, tested: set[str], classes: list[str], settings: Settings, seed: int
+    spec: SystemSpec,
+    examples: Examples,
+    windows: list[Window],
+    tested: set[str],
+    classes: list[str],
+    settings: Settings,
+    seed: int,
 ) -> Trial:
+    """`examples` has a row for each of `windows`, and `tested` holds the utterances of the test side."""
     is_test = np.array([utterance.id in tested for utterance in examples.utterances])
     if is_test.all() or not is_test.any():
         raise UserError("a split leaves one side without usable utterances. Give each class two speakers or more.")
-    train, test = examples.subset(~is_test), examples.subset(is_test)
-    fit = backend.fit(train, replace(settings, random=SeedSettings(seed)))
-    predicted: Array = np.unique(train.labels)[fit.model.predict(test.vectors).argmax(axis=1)]
-    confusion = confusion_matrix(test.labels, predicted, classes).tolist()
-    return Trial(seed, confusion, len(tested), int(np.sum(test.labels == train.most_frequent_class)), fit.notes)
+    train, test, test_windows = examples.subset(~is_test), examples.subset(is_test), list(compress(windows, is_test))
+    system = fit_system(spec, train, replace(settings, random=SeedSettings(seed)))
+    by_window = window_answers(system, test_windows, lambda rows: {k: v[rows] for k, v in test.vectors.items()})
+    answers, truth = pooled_by_utterance(test_windows, by_window), test.each_once()
+    predicted = np.array([system.classes[answers[u.id].outputs[PROBABILITIES].argmax()] for u in truth.utterances])
+    confusion = confusion_matrix(truth.labels, predicted, classes).tolist()
+    guess_hits = int(np.sum(truth.labels == train.each_once().most_frequent_class))
+    return Trial(seed, confusion, len(tested), guess_hits, system.notes)

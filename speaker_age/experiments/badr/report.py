@@ -25,12 +25,12 @@ from speaker_age.experiments.badr.studies import (
     examples_of,
     read_study,
 )
-from speaker_age.pipeline.experiment import Experiment
-from speaker_age.pipeline.outputs import produce
-from speaker_age.pipeline.scores import SUMMARY_FILE, SYNTHETIC_NOTE
 from speaker_age.reports import plots
-from speaker_age.reports.document import Figure, Section, Table, publish, write_report
+from speaker_age.reports.document import SUMMARY_FILE, Figure, Section, Table, publish, write_report
+from speaker_age.reports.sections import caveats_for
 from speaker_age.vectors import KINDS
+from speaker_age.workflow.experiment import Experiment
+from speaker_age.workflow.outputs import Output
 
 Study = dict[Contender, dict[str, Summary]]
 
@@ -73,7 +73,7 @@ def report(exp: Experiment) -> str:
         )
         sections = [
             Section("Accuracy", [*caveats, PROTOCOL_NOTES[0], headline, PROTOCOL_NOTES[1]]),
-            Section("Classes (Table 1)", [f"Data: {exp.memory.sources['train']}", _class_table(exp, counts)]),
+            Section("Classes (Table 1)", [_class_table(exp, counts)]),
             Section("Each class (Table 3)", [_by_class(shares, backend, classes, own_corpora) for backend in PNNS]),
             Section("Confusion (Table 4)", _confusions(shares, classes)),
             Section("Other classifiers (Figure 2)", _classifiers(studies["classifiers"])),
@@ -87,7 +87,7 @@ def report(exp: Experiment) -> str:
         return f"{len(classes)} classes"
 
     inputs = [exp.folder / FOLDER / name for name in STUDIES]
-    produce(out, build, exp.settings, [], inputs, extra=exp.memory.sources["train"])
+    Output(out, [__name__], {}, inputs, own_corpora).make(build)
     publish(out, exp.folder)
     return (out / SUMMARY_FILE).read_text(encoding="utf-8")
 
@@ -95,7 +95,7 @@ def report(exp: Experiment) -> str:
 def _caveats(exp: Experiment) -> list[str]:
     utterances = classed_utterances(exp)
     speakers = Counter(str(label) for label, _ in {(u.label, u.speaker) for u in utterances})
-    caveats = [SYNTHETIC_NOTE] * exp.synthetic
+    caveats = caveats_for(exp.synthetic, any(utterance.age_is_decade for utterance in utterances))
     if is_papers_corpus(exp):
         caveats.append("Children and adults come from different corpora, so the recording alone tells them apart.")
     else:
@@ -120,7 +120,7 @@ def _learnt_from_audio(kind: str) -> bool:
 
 
 def _counts(exp: Experiment, classes: list[str]) -> list[Count]:
-    everything, used = exp.utterances("train"), examples_of(exp, VOICE).utterances
+    everything, used = exp.utterances("train"), examples_of(exp, VOICE)[0].each_once().utterances
     classed, usable = {u.id for u in classed_utterances(exp)}, {u.id for u in used}
 
     def count(group: str, members: list[Utterance]) -> Count:

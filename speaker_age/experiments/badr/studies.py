@@ -8,22 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from speaker_age.backends import BACKENDS
+from speaker_age import backends
 from speaker_age.backends.base import Examples
 from speaker_age.backends.classifiers import BASELINES
-from speaker_age.backends.systems import Design
+from speaker_age.backends.systems import SystemSpec
 from speaker_age.data.classes import parse_classes, with_classes
-from speaker_age.data.datadir import Utterance
+from speaker_age.data.datadir import Utterance, label_files
+from speaker_age.data.windows import Window
 from speaker_age.dsp.centroids import BANDS
 from speaker_age.errors import UserError
 from speaker_age.experiments.badr.protocols import PROTOCOLS, Trial, run_trial
-from speaker_age.files import store
-from speaker_age.files.records import require_current, stale
-from speaker_age.pipeline.experiment import Experiment
-from speaker_age.pipeline.outputs import produce
-from speaker_age.pipeline.training import load_examples
+from speaker_age.files import conf, store
 from speaker_age.settings import Settings
+from speaker_age.stages.vector_inputs import VectorInputs
 from speaker_age.threads import parallel
+from speaker_age.workflow.experiment import Experiment
+from speaker_age.workflow.outputs import Output, stale
 from speaker_age.workflow.shards import progress_bar
 
 FOLDER, TRIALS_FILE = "classification", "trials.json"
@@ -84,8 +84,9 @@ def class_order(utterances: list[Utterance], settings: Settings) -> list[str]:
     return [name for name in dict.fromkeys([*listed, *sorted(present)]) if name in present]
 
 
-def examples_of(exp: Experiment, kind: str) -> Examples:
-    return load_examples(exp, "train", Design(f"{kind}_pnn", "pnn", (kind,)))
+def examples_of(exp: Experiment, kind: str) -> tuple[Examples, list[Window]]:
+    inputs = VectorInputs([exp.folder / "vectors" / kind / "train"])
+    return inputs.examples(SystemSpec(kind, "pnn", (kind,)), classed_utterances(exp))
 
 
 def run_study(exp: Experiment, name: str) -> None:
@@ -105,8 +106,9 @@ def run_study(exp: Experiment, name: str) -> None:
 
             def attempt(task: tuple[Contender, str, int]) -> Trial:
                 contender, protocol, seed = task
-                own, tested = _columns(examples[contender.kind], contender), splits[protocol, contender.percent, seed]
-                trial = run_trial(BACKENDS[contender.backend], own, tested, classes, settings, seed)
+                (own, windows), tested = examples[contender.kind], splits[protocol, contender.percent, seed]
+                spec = SystemSpec(contender.backend, contender.backend, (contender.kind,))
+                trial = run_trial(spec, _columns(own, contender), windows, tested, classes, settings, seed)
                 bar.update()
                 return trial
 
@@ -115,19 +117,23 @@ def run_study(exp: Experiment, name: str) -> None:
         (partial / TRIALS_FILE).write_text(json.dumps(outcomes, default=asdict), encoding="utf-8")
         return f"{len(tasks)} trials"
 
-    inputs = [exp.folder / "data/train", *(exp.folder / "vectors" / kind / "train" for kind in kinds)]
-    groups = ["classification", "classes", "pnn", "random"]
-    produce(exp.folder / FOLDER / name, build, settings, groups, inputs, extra=list(map(asdict, contenders)))
+    _output(exp, name).make(build)
 
 
 def read_study(exp: Experiment, name: str) -> list[Outcome]:
     """What `run_study` left, if that still holds."""
-    folder, stage = exp.folder / FOLDER / name, STUDIES[name][0]
-    require_current(folder, exp.settings, stage)
-    outcomes = store.rebuild(list[Outcome], json.loads((folder / TRIALS_FILE).read_bytes()))
-    if [outcome.contender for outcome in outcomes] != _contenders(exp, name):
-        raise stale(folder, "was made for other vectors", stage)
-    return outcomes
+    output = _output(exp, name)
+    if reason := output.why_stale():
+        raise stale(output.folder, reason, STUDIES[name][0])
+    return store.rebuild(list[Outcome], json.loads((output.folder / TRIALS_FILE).read_bytes()))
+
+
+def _output(exp: Experiment, name: str) -> Output:
+    contenders = _contenders(exp, name)
+    vectors = [exp.folder / "vectors" / kind / "train" for kind in dict.fromkeys(c.kind for c in contenders)]
+    values = conf.values_of(exp.settings, ["classification", "classes", "pnn", "random"])
+    inputs, modules = [*label_files(exp.folder / "data/train"), *vectors], [__name__, backends.__name__]
+    return Output(exp.folder / FOLDER / name, modules, values, inputs, list(map(asdict, contenders)))
 
 
 def _contenders(exp: Experiment, name: str) -> list[Contender]:

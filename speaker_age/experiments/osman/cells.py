@@ -6,57 +6,34 @@ grid/<feature>/cells/<crop>/  the vectors, which are all that is kept
 """
 
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from itertools import product
 from pathlib import Path
-from typing import Any
 
-from speaker_age.backends.base import Examples
-from speaker_age.data.archive import Archive
-from speaker_age.data.datadir import Utterance
+from speaker_age.audio.excerpts import WINDOW_SETTINGS
+from speaker_age.data.archive import write_scp
+from speaker_age.data.index import write_shard
+from speaker_age.data.origin import KIND, options_in, write_origin
+from speaker_age.data.windows import by_utterance, read_windows
 from speaker_age.files import conf
-from speaker_age.files.records import new_record, read_record
-from speaker_age.pipeline.archives import Index, read_table, write_shard
-from speaker_age.pipeline.data import RATE_FILE, STAMPS_FILE
-from speaker_age.pipeline.experiment import Experiment
-from speaker_age.pipeline.outputs import produce
-from speaker_age.pipeline.sub_experiments import SubExperiment, run_all
-from speaker_age.settings import CropSettings, Settings
+from speaker_age.settings import CropSettings
+from speaker_age.stages import extractor, from_audio, ubm, vectors
+from speaker_age.stages.copy_data import STAMPS_FILE, SURVEY_FILE
+from speaker_age.stages.inputs import Input
+from speaker_age.vectors import KINDS
+from speaker_age.workflow.experiment import Experiment
+from speaker_age.workflow.outputs import Output
+from speaker_age.workflow.plan import VECTORS_STAGE
 from speaker_age.workflow.shards import local_threads
+from speaker_age.workflow.sub_experiments import SubExperiment, run_all
 
 GRID = "grid"
 WHOLE = CropSettings()
 LSSVR, RBFNET, POOLED = "ivector_lssvr", "ivector_rbfnet", "pooled_lssvr"
-KINDS = ("ivector", "pooled")
-SHAPED_BY = ("audio", "features", "normalisation", "crop", "ubm", "alignment", "extractor", "random")
-VECTORS_STAGE = 5
+KEPT_KINDS = ("ivector", "pooled")
+SHAPED_BY = (*WINDOW_SETTINGS, "features", "normalisation", "crop", "ubm", "alignment", "extractor", "random")
 MAX_AT_ONCE = 4  # cells whose statistics lie on the disk together
-
-
-@dataclass(frozen=True)
-class Output:
-    """The arguments of `produce`, so that the grid can ask whether work is needed before it starts any."""
-
-    folder: Path
-    settings: Settings
-    groups: Sequence[str]
-    inputs: Sequence[Path]
-    extra: Any = None
-
-    @property
-    def is_current(self) -> bool:
-        present = read_record(self.folder)
-        if not present or not all(path.is_file() or read_record(path) for path in self.inputs):
-            return False
-        return present.fingerprint == new_record(self.folder, *self._recipe).fingerprint
-
-    def make(self, build: Callable[[Path], str]) -> None:
-        if not self.is_current:  # hundreds of lines of "up to date" would hide the news
-            produce(self.folder, build, *self._recipe)
-
-    @property
-    def _recipe(self) -> tuple[Settings, Sequence[str], Sequence[Path], Any]:
-        return self.settings, self.groups, self.inputs, self.extra
 
 
 @dataclass(frozen=True)
@@ -70,7 +47,7 @@ class Cell:
 
     @property
     def values(self) -> conf.Values:
-        return {"feature_type": self.feature, "systems": [LSSVR, POOLED], **asdict(self.crop)}
+        return {"feature_type": self.feature, "systems": [LSSVR, POOLED], "augment": ["false"], **asdict(self.crop)}
 
 
 class Cells:
@@ -81,18 +58,22 @@ class Cells:
         self.sets = {"train": "train", "test": exp.test_sets[0]}
         self._front_ends: set[str] = set()  # the feature types whose front end this process has brought up to date
 
-    def output(self, cell: Cell) -> Output:
+    def output(self, cell: Cell, kind: str, part: str) -> Output:
         """It depends on the audio and the settings alone, so neither a corrected age nor a deleted front end counts."""
         data = [self.exp.folder / "data" / name for name in self.sets.values()]
-        inputs = [folder / file for folder in data for file in (STAMPS_FILE, RATE_FILE)]
-        settings = conf.with_values(self.exp.settings, cell.values)
-        return Output(self.home(cell) / "cells" / cell.name, settings, SHAPED_BY, inputs)
+        inputs = [folder / file for folder in data for file in (STAMPS_FILE, SURVEY_FILE)]
+        values = conf.values_of(conf.with_values(self.exp.settings, cell.values), SHAPED_BY)
+        modules = [*(stage.__name__ for stage in (from_audio, ubm, extractor, vectors)), KINDS[kind].make.__module__]
+        return Output(self.home(cell) / "cells" / cell.name / kind / part, modules, values, inputs, [kind, part])
+
+    def is_current(self, cell: Cell) -> bool:
+        return not any(self.output(cell, kind, part).why_stale() for kind, part in product(KEPT_KINDS, self.sets))
 
     def home(self, cell: Cell) -> Path:
         return self.exp.folder / GRID / cell.feature
 
     def make(self, cells: Iterable[Cell]) -> None:
-        missing = [cell for cell in dict.fromkeys(cells) if not self.output(cell).is_current]
+        missing = [cell for cell in dict.fromkeys(cells) if not self.is_current(cell)]
         self._make_front_ends([cell.feature for cell in missing])
         for cell in missing:
             if cell.crop == WHOLE:
@@ -107,14 +88,11 @@ class Cells:
                 self._keep_vectors(cell, sub.folder)
                 shutil.rmtree(sub.folder)
 
-    def examples(self, cell: Cell, kind: str, part: str, utterances: list[Utterance]) -> Examples:
-        archive = Archive.of_output(self.output(cell).folder / f"{kind}_{part}.scp")
-        return Examples(utterances, {kind: archive.stack([utterance.id for utterance in utterances])})
-
     def speech_frames(self, feature: str, part: str) -> dict[str, int]:
         """Before any crop, for each utterance that could be used."""
-        table = read_table(self.output(Cell(feature)).folder / f"utt2num_frames_{part}")
-        return {key: int(count) for key, count in table.items()}
+        windows = by_utterance(read_windows(self.output(Cell(feature), KEPT_KINDS[0], part).folder))
+        shift = self.exp.settings.features.frame_shift / 1000
+        return {key: round(sum(window.seconds for window in own) / shift) for key, own in windows.items()}
 
     def _make_front_ends(self, features: list[str]) -> None:
         cells = [Cell(feature) for feature in dict.fromkeys(features) if feature not in self._front_ends]
@@ -127,20 +105,22 @@ class Cells:
         home = self.home(cell)
         return SubExperiment(home / "work" / cell.name, home / "front_end", VECTORS_STAGE, cell.values)
 
-    def _keep_vectors(self, cell: Cell, source: Path) -> None:
-        output = self.output(cell)
+    def _keep_vectors(self, cell: Cell, sub: Path) -> None:
+        for kind, (part, name) in product(KEPT_KINDS, self.sets.items()):
+            _keep(Input.named(sub / "vectors" / kind / name, "vectors"), self.output(cell, kind, part))
 
-        def build(partial: Path) -> str:
-            for part, name in self.sets.items():
-                shutil.copyfile(source / "feats" / name / "utt2num_frames", partial / f"utt2num_frames_{part}")
-                for kind in KINDS:
-                    archive = Archive.of_output(source / "vectors" / kind / name / "vectors.scp")
-                    entries = zip(archive.keys, archive.read(archive.keys), strict=True)
-                    index = write_shard(entries, f"{kind}_{part}", partial, 0, Index())
-                    index.write(f"{kind}_{part}", partial, output.folder)
-            return "i-vectors and pooled features"
 
-        output.make(build)
+def _keep(source: Input, output: Output) -> None:
+    def build(partial: Path) -> str:
+        keys = source.archive.keys
+        index = write_shard(zip(keys, source.archive.read(keys), strict=True), "vectors", partial)
+        write_scp(partial / "vectors.scp", index.places, output.folder)
+        source.pass_on({}, partial)
+        # Without the digests of the UBM and the T-matrix, which rounding may change if the front end is made again.
+        write_origin(options_in(source.origin) | {KIND: source.origin[KIND]}, partial)
+        return f"{len(keys)} windows"
+
+    output.make(build)
 
 
 def effective(cell: Cell, longest: int) -> Cell:

@@ -15,10 +15,9 @@ Item = str | Table | Figure
 
 
 def introduction(grid: Grid, with_paper: bool) -> list[Item]:
-    sources = [grid.exp.memory.sources[name] for name in grid.cells.sets.values()]
     ageless = sum(utterance.age is None for utterance in grid.utterances["test"])
     items: list[Item] = [
-        "Trained on {}; scored on {}.".format(*sources),
+        "The figures are for the experiment's first test set.",
         "As in the paper, each group has its own regressors, and a test speaker is routed by their true group: "
         f"gender, and being {grid.settings.grid.grid_oldest_child} or younger. These errors are therefore not "
         "comparable with those of the main report, which uses nothing but the audio.",
@@ -36,7 +35,8 @@ def introduction(grid: Grid, with_paper: bool) -> list[Item]:
         )
     need = f"{MIN_TRAIN_SPEAKERS} and {MIN_TEST_SPEAKERS} are needed"
     items += [f"Left out: {group}; {need}." for group in grid.too_small]
-    items += [f"Left out: {ageless} test utterances without an age."] * bool(ageless)
+    if ageless:
+        items.append(f"Left out: {ageless} test utterances without an age.")
     header = ["true group", "training speakers", "test speakers", "training utterances", "scored"]
     rows = [[g.name, *map(str, (*g.speakers, len(g.train))), f"{len(g.test)}/{g.total}"] for g in grid.groups]
     return [*items, Table("groups", "The groups.", header, rows)]
@@ -56,7 +56,7 @@ def corpus_section(grid: Grid) -> Section:
     }
     names = [group.name for group in grid.groups + grid.too_small]
     ages = {part: {n: [age for name, _, age in own if name == n] for n in names} for part, own in people.items()}
-    banks = plots.filter_banks(grid.settings.features.num_filters, grid.exp.rate)
+    banks = plots.filter_banks(grid.settings.features.num_filters, grid.rate)
     items: list[Item] = [
         Figure("filter_banks", "The filter banks, with one filter of each shaded. MODGD has none.", banks),
         Figure("ages", "The speakers' ages.", plots.age_distribution(ages)),

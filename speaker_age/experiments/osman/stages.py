@@ -4,15 +4,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from speaker_age.data.datadir import label_files
 from speaker_age.experiments.osman.cells import GRID
 from speaker_age.experiments.osman.grid import Grid, Trial
 from speaker_age.experiments.osman.results import PAPER_FILE, measure, read_paper
 from speaker_age.experiments.osman.sections import corpus_section, introduction, study_section
 from speaker_age.experiments.osman.studies import STUDIES, Comparison, Study
-from speaker_age.pipeline.experiment import Experiment
-from speaker_age.pipeline.outputs import produce
-from speaker_age.pipeline.scores import caveats_of
+from speaker_age.files import conf
 from speaker_age.reports.document import Section, write_report
+from speaker_age.reports.sections import caveats_for
+from speaker_age.workflow.experiment import Experiment
+from speaker_age.workflow.outputs import Output
 
 
 def run_stage(exp: Experiment, stage: int) -> Path:
@@ -37,12 +39,14 @@ def _report(grid: Grid) -> Path:
     exp, out = grid.exp, grid.exp.folder / GRID / "report"
     wanted = [study for study in STUDIES if _trials(grid, study)]
     done = [study for study in wanted if all(map(grid.is_done, _trials(grid, study)))]
-    paper_files = list(Path(exp.memory.recipe_conf).glob(PAPER_FILE)) if exp.memory.recipe_conf else []
+    paper_files = list(Path(exp.remembered.recipe_conf).glob(PAPER_FILE)) if exp.remembered.recipe_conf else []
 
     def build(partial: Path) -> str:
         paper = read_paper(paper_files[0]) if paper_files else {}
-        sections = [Section("Read this first", [*caveats_of(exp), *introduction(grid, bool(paper))])]
-        results: dict[str, Any] = {"caveats": caveats_of(exp)}
+        decades = any(u.age_is_decade for utterances in grid.utterances.values() for u in utterances)
+        caveats = caveats_for(exp.synthetic, decades)
+        sections = [Section("Read this first", [*caveats, *introduction(grid, bool(paper))])]
+        results: dict[str, Any] = {"caveats": caveats}
         for study in wanted:
             if study in done:
                 comparisons = _comparisons(grid, study)
@@ -55,8 +59,9 @@ def _report(grid: Grid) -> Path:
         write_report(partial, "The experiments of Osman et al. 2023", [*sections, corpus_section(grid)], results)
         return f"{len(done)} of {len(wanted)} experiments"
 
-    inputs = [grid.scores(trial).folder for study in done for trial in _trials(grid, study)]
-    inputs += [exp.folder / "data" / name for name in grid.cells.sets.values()] + paper_files
-    extra = [exp.memory.sources, [study.name for study in done]]
-    produce(out, build, grid.settings, ["grid", "scoring", "features"], inputs, extra)
+    trials = [trial for study in done for trial in _trials(grid, study)]
+    inputs = [grid.scores(trial).folder for trial in trials] + paper_files
+    inputs += [path for name in grid.cells.sets.values() for path in label_files(exp.folder / "data" / name)]
+    values = conf.values_of(grid.settings, ["grid", "scoring", "features"])
+    Output(out, [__name__], values, inputs, [study.name for study in done]).make(build)
     return out

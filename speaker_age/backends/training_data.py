@@ -1,0 +1,57 @@
+"""What a system has learnt from, which says what its answers can be trusted for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from speaker_age.data.datadir import Utterance
+from speaker_age.data.windows import Window, by_utterance
+
+MUCH_NARROWER = 0.55  # of the training bandwidth: a telephone's 4 kHz against 8, but not a dull microphone's 5
+NARROWEST_PERCENT = 5
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    utterances: int
+    speakers: int
+    hours: float
+    youngest: float | None  # None where there are classes but no ages
+    oldest: float | None
+    bandwidth: float  # in Hz; 19 in 20 of the windows that it learnt from, degraded ones too, have at least this
+    median_seconds: float
+    longest_seconds: float
+    synthetic: bool
+    ages_are_decades: bool
+    degraded_copies: int = 0
+
+    def too_narrow(self, windows: Sequence[Window]) -> str | None:
+        """Why an utterance with these windows would mislead the system, or None."""
+        hertz = sorted(window.bandwidth for window in windows)[len(windows) // 2]
+        if not 0 < hertz < MUCH_NARROWER * self.bandwidth:
+            return None
+        return (
+            f"bandwidth of {hertz:.0f} Hz, where the training audio has {self.bandwidth:.0f} Hz. Train on such "
+            "audio, or accept a poor estimate with --allow-narrowband true"
+        )
+
+
+def describe_training(utterances: Sequence[Utterance], windows: Sequence[Window], synthetic: bool) -> TrainingData:
+    """From each utterance that was used, once, and all the windows."""
+    ages = [utterance.age for utterance in utterances if utterance.age is not None]
+    originals = by_utterance(window for window in windows if not window.copy)
+    seconds = [own[-1].end - own[0].start for own in originals.values()] or [0]
+    return TrainingData(
+        utterances=len(utterances),
+        speakers=len({utterance.speaker for utterance in utterances}),
+        hours=sum(seconds) / 3600,
+        youngest=min(ages, default=None),
+        oldest=max(ages, default=None),
+        bandwidth=float(np.percentile([window.bandwidth for window in windows], NARROWEST_PERCENT)),
+        median_seconds=float(np.median(seconds)),
+        longest_seconds=max(seconds),
+        synthetic=synthetic,
+        ages_are_decades=any(utterance.age_is_decade for utterance in utterances),
+        degraded_copies=sum(window.copy > 0 for window in windows),
+    )

@@ -1,0 +1,46 @@
+"""model.json: what a model is, what it has learnt from, and how well it did."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from speaker_age.backends.training_data import TrainingData
+from speaker_age.models.conformal import Intervals
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Measured on training speakers that were held out from the whole pipeline."""
+
+    measure: str  # mae in years, or error_rate for a classifier
+    error: float
+    constant_error: float
+    beats_constant: bool  # by more than the choice of speakers could explain
+    speakers: int
+    intervals: Intervals | None  # None for a classifier, and for too few speakers
+
+
+@dataclass(frozen=True)
+class Card:
+    format_version: int
+    written_by: str
+    id: str  # parameters.npz has the same one
+    system: str
+    sample_rate: int
+    training_data: TrainingData
+    held_out: Calibration
+    test_sets: dict[str, Any]  # the overall figures of stage 7
+    settings: dict[str, dict[str, Any]]
+
+    def warnings(self) -> list[str]:
+        """What goes with every answer."""
+        held_out = self.held_out
+        applies = {
+            "the model was trained on synthetic voices and says nothing about real ones": self.training_data.synthetic,
+            "the model was trained on decades, not exact ages": self.training_data.ages_are_decades,
+            f"on speakers that it had not heard, the model was no better than a constant guess ({held_out.measure} "
+            f"{held_out.error:.2f} against {held_out.constant_error:.2f})": not held_out.beats_constant,
+            f"the model has no intervals, because {held_out.speakers} speakers are too few to calibrate them": (
+                held_out.measure == "mae" and not held_out.intervals
+            ),
+        }
+        return [warning for warning in applies if applies[warning]]

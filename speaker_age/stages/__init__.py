@@ -1,0 +1,1 @@
+"""One file for each stage: from input folders and settings to an output folder."""

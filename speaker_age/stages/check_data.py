@@ -1,0 +1,106 @@
+"""Stage 0: reading an experiment's data directories, and refusing what would give wrong or flattering results."""
+
+import hashlib
+import os
+from collections import Counter
+from pathlib import Path
+
+from speaker_age.backends.systems import labelled_for
+from speaker_age.data.datadir import Utterance, read_data_dir
+from speaker_age.data.keyed import is_command
+from speaker_age.data.speakers import lookalikes
+from speaker_age.errors import UserError
+from speaker_age.files.text import Problems
+from speaker_age.stages.copy_data import copy_data, read_survey
+from speaker_age.workflow.experiment import Experiment
+from speaker_age.workflow.outputs import only_checking
+from speaker_age.workflow.resources import check_resources
+
+
+def take_in_data(exp: Experiment) -> None:
+    """The problems of all the data directories are reported together."""
+    sources, data = {name: Path(source) for name, source in exp.remembered.sources.items()}, exp.folder / "data"
+    if only_checking():  # later stages can do without a data directory that is no longer there
+        sources = {name: source for name, source in sources.items() if source.exists() or not (data / name).exists()}
+    sets, failures = {}, []
+    for name, source in sources.items():
+        try:
+            sets[name] = read_data_dir(source, allow_pipes=str(source) in exp.remembered.piped)
+        except UserError as error:
+            failures.append(str(error))
+    if failures:
+        raise UserError("\n".join(failures))
+    is_top = not exp.remembered.parent  # a sub-experiment's data is its parent's, split by speaker
+    if is_top and "train" in sets:
+        _check_labels(exp, sets)
+        for name in list(sets)[1:] if not only_checking() else ():
+            _check_separate(sets["train"], sets[name], sources[name], exp.settings.speakers.similar_speakers)
+    for name, utterances in sets.items():
+        copy_data(utterances, sources[name], data / name, data / "train", exp.settings)
+    if is_top:
+        check_resources(exp, read_survey(data / "train").mean_seconds)
+
+
+def _check_labels(exp: Experiment, sets: dict[str, list[Utterance]]) -> None:
+    source, train = exp.remembered.sources["train"], sets["train"]
+    genders = Counter({utterance.speaker: utterance.gender for utterance in train}.values())
+    if exp.settings.gender.by_gender and sum(count >= 2 for count in genders.values()) < 2:
+        raise UserError(f"--by-gender=true needs two speakers of each gender in {source}. Add spk2gender, or unset it.")
+    if exp.settings.systems.folds > genders.total():
+        raise UserError(f"{source} has {genders.total()} speakers. Lower --folds to that or less.")
+    for name, spec in exp.specs.items():
+        usable = labelled_for(spec.backend.classifier, train, exp.settings)
+        if not usable and spec.backend.classifier:
+            raise UserError(f"{source} has no classes for {name}. Add utt2class or spk2gender, or edit --classes.")
+        if not usable:
+            raise UserError(f"{source} has no ages for {name}. Add utt2age, or name a classifier: --systems pnn_tuned.")
+        if spec.kinds and len({utterance.speaker for utterance in usable}) < 2:
+            raise UserError(
+                f"{source} has one speaker, and {name} cannot learn age from one voice. "
+                "Check utt2spk, or add speakers; --systems constant needs only one."
+            )
+        for test in list(sets)[1:] if spec.backend.classifier else ():
+            known, found = ({u.label for u in each} for each in (usable, labelled_for(True, sets[test], exp.settings)))
+            if found and not found & known:
+                raise UserError(
+                    f"{exp.remembered.sources[test]} has other classes than {source}, such as {min(map(str, found))}. "
+                    "Give both a utt2class with the same names, or edit --classes."
+                )
+
+
+def _check_separate(train: list[Utterance], test: list[Utterance], source: Path, similar_speakers: str) -> None:
+    """Refuse a test set that shares a speaker or audio with the training set: its error would be too low."""
+    problems, speakers = Problems(), [sorted({u.speaker for u in part}) for part in (test, train)]
+    for speaker in sorted(set(speakers[0]) & set(speakers[1])):
+        problems.add("speaker", f"speaker {speaker} is also in the training data")
+    for speaker, other in lookalikes(*speakers).items() if similar_speakers == "refuse" else ():
+        remedy = "If they are two people, add --similar-speakers distinct"
+        problems.add("spelling", f"speaker {speaker} looks like the training speaker {other}. {remedy}")
+    identity = _identities({u.audio for u in train}, {u.audio for u in test})
+    trained: dict[str, list[Utterance]] = {}
+    for utterance in train:
+        trained.setdefault(identity[utterance.audio], []).append(utterance)
+    for one in test:
+        if copy := next((u for u in trained.get(identity[one.audio], []) if _overlap(one, u)), None):
+            problems.add("audio", f"{one.id} is the same audio as the training utterance {copy.id}")
+    problems.raise_any(source, "Keep each speaker and recording on one side; utils/split_data_dir.py does that.")
+
+
+def _overlap(one: Utterance, other: Utterance) -> bool:
+    if None not in (one.channel, other.channel) and one.channel != other.channel:
+        return False
+    return one.start < (other.end or float("inf")) and other.start < (one.end or float("inf"))
+
+
+def _identities(train: set[str], test: set[str]) -> dict[str, str]:
+    """A name for each recording that its copies share. Only files of a size found on both sides are opened."""
+    sizes = {audio: 0 if is_command(audio) else Path(audio).stat().st_size for audio in train | test}
+    shared_sizes = {sizes[audio] for audio in train} & {sizes[audio] for audio in test}
+    identity = {audio: audio for audio in sizes}
+    for audio, size in sizes.items():
+        if size in shared_sizes and size > 2048:
+            with Path(audio).open("rb", buffering=0) as stream:
+                pieces = b"".join(os.pread(stream.fileno(), 512, size * quarter // 4) for quarter in (1, 2, 3))
+            if len(set(pieces)) > 32:  # files of silence are alike without being copies
+                identity[audio] = f"{size} {hashlib.sha256(pieces).hexdigest()}"
+    return identity

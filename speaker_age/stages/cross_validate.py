@@ -1,0 +1,56 @@
+"""Stage 7 under --folds: every training utterance is predicted once, by the fold that held its speaker out."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from speaker_age.backends.base import PROBABILITIES
+from speaker_age.data.archive import Archive
+from speaker_age.data.index import SKIPPED, Index
+from speaker_age.data.keyed import read_table
+from speaker_age.data.splits import speaker_folds
+from speaker_age.files import conf
+from speaker_age.hints import Array
+from speaker_age.stages.apply_backend import CONSTANT, write_predictions
+from speaker_age.stages.skipped import tally
+from speaker_age.stages.train_backend import read_about
+from speaker_age.workflow.experiment import Experiment
+from speaker_age.workflow.folds import run_folds
+from speaker_age.workflow.outputs import Output
+
+FOLDS = "folds"  # the sub-experiments' folder, and the file in scores/SYSTEM/ that holds their number
+
+
+def cross_validate(exp: Experiment) -> None:
+    """A back end's fingerprint covers all that went into it, and so all that goes into the same system on a fold."""
+    values = conf.values_of(exp.settings, ["folds", "random", "skip", "held_out"])
+    outputs = {}
+    for name in exp.specs:
+        output = Output(exp.folder / "scores" / name, [__name__], values, [exp.folder / "backends" / name])
+        calibrated = name in exp.calibrated
+        outputs[name] = (
+            replace(output, inputs=[*output.inputs, exp.folder / "calibration" / name]) if calibrated else output
+        )
+    if stale := [name for name in outputs if outputs[name].needs_making()]:
+        sides = speaker_folds(exp.utterances("train"), exp.settings.systems.folds, exp.settings.random.seed)
+        folds = run_folds(exp, FOLDS, sides, {"systems": list(exp.specs)})
+        for name in stale:
+            outputs[name].make(lambda partial, name=name: _gather(exp, name, folds, partial))  # type: ignore[misc]
+
+
+def _gather(exp: Experiment, name: str, folds: list[Path], partial: Path) -> str:
+    backend, index = exp.folder / "backends" / name, Index()
+    about, probabilities = read_about(backend), dict[str, Array]()
+    for folder in (fold / "scores" / name for fold in folds):
+        index += Index(tables={path.name: read_table(path) for path in (*folder.glob("utt2*"), folder / SKIPPED)})
+        if about.classes:
+            # A fold may lack a rare class, which then has probability 0.
+            archive = Archive.of_output(folder / f"{PROBABILITIES}.scp")
+            spread = np.array(read_about(folder).classes)[:, None] == np.array(about.classes)
+            probabilities |= zip(archive.keys, archive.stack(archive.keys) @ spread, strict=True)
+    if about.classes:  # among classes of about one size, a fold's most frequent is the rarest in its test side
+        index.tables[CONSTANT] = dict.fromkeys(probabilities, about.constant)
+    write_predictions(index, probabilities, backend, partial, exp.folder / "scores" / name)
+    (partial / FOLDS).write_text(f"{len(folds)}\n")
+    return tally(index.tables[SKIPPED], len(exp.utterances("train")), exp.settings.skip.max_skipped, "the folds")

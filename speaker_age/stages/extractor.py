@@ -1,0 +1,64 @@
+"""Stage 4: the total-variability matrix T."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from speaker_age.data.origin import write_origin
+from speaker_age.files import conf
+from speaker_age.hints import Array
+from speaker_age.models import total_variability
+from speaker_age.models.arrays import Tensor
+from speaker_age.models.torch_arrays import arrays_for
+from speaker_age.models.total_variability import Extractor, Sums
+from speaker_age.settings import Settings
+from speaker_age.stages.inputs import Input
+from speaker_age.stages.trained_models import MATRIX_FILE, carry_ubm
+from speaker_age.workflow.checkpoints import iterate
+from speaker_age.workflow.jobs import Jobs
+from speaker_age.workflow.outputs import Output, log
+from speaker_age.workflow.shards import Shard, even_block, progress_bar
+
+
+def train_extractor(stats: Input, out: Path, settings: Settings) -> None:
+    rank, iterations = settings.extractor.ivector_dim, settings.extractor.extractor_iterations
+
+    def build(partial: Path) -> str:
+        archive = stats.archive
+        total, (components, columns) = len(archive.keys), archive.stack(archive.keys[:1])[0].shape
+        if total < 2 * rank:
+            log.warning("%d utterances are few for --ivector-dim=%d; a lower rank will do better", total, rank)
+        with progress_bar(str(out), total * iterations, "utterances") as bar:
+            jobs = Jobs(settings.run, partial, bar)
+            xp = arrays_for(jobs.local().run.device)
+
+            def start() -> Array:
+                rng = np.random.default_rng(settings.random.seed)
+                return total_variability.random_matrix(components, columns - 1, rank, rng)
+
+            def update(matrix: Tensor, iteration: int) -> Tensor:
+                block = even_block(total, xp.matrices_per_block)
+                sums = jobs.sum(_accumulate, total, block, matrix=matrix, scp=stats.path, device=settings.run.device)
+                gain = sums.log_likelihood / sums.frames
+                log.info("iteration %d: log-likelihood %.4f per frame above the UBM's", iteration + 1, gain)
+                return total_variability.maximise(sums, xp)
+
+            iterate(start, update, iterations, Array, partial / MATRIX_FILE)
+        write_origin(stats.origin | conf.values_of(settings, ["ivector_dim"]), partial)
+        carry_ubm(stats.folder, partial)
+        return f"rank {rank} trained on {total} utterances"
+
+    Output(out, [__name__], conf.values_of(settings, ["extractor", "random"]), stats.dependencies).make(
+        build, resume=True
+    )
+
+
+def _accumulate(matrix: Array, scp: Path, device: str) -> Callable[[Shard], Sums]:
+    xp, archive = arrays_for(device), Input(scp).archive
+    extractor = Extractor(matrix, xp)
+
+    def load(block: slice) -> Tensor:
+        return xp.keep((scp, block.start), lambda: archive.stack(archive.keys[block]))
+
+    return lambda shard: extractor.accumulate(map(load, shard.blocks()))

@@ -1,0 +1,144 @@
+"""An experiment folder: what it remembers, and what its systems need."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from speaker_age.backends.systems import SystemSpec, is_augmented, spec_of
+from speaker_age.data.datadir import SYNTHETIC, Utterance, read_labels
+from speaker_age.errors import UserError
+from speaker_age.files.atomic import write_text
+from speaker_age.settings import Settings
+from speaker_age.vectors import KINDS
+from speaker_age.workflow.outputs import EXPERIMENT_FILE
+
+SETTINGS_FILE = "settings.json"
+# Beside the data sets, under feats/, stats/ and vectors/KIND/:
+DEGRADED = "train_degraded"  # the degraded copies of the training set
+WHOLE_STATS = "train_whole"  # uncropped statistics for the T-matrix, where --max-frames crops the others
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """What later calls of run.sh need not repeat. All paths but `parent` are absolute."""
+
+    sources: dict[str, str] = field(default_factory=dict)  # train, test and further sets -> the user's folders
+    piped: list[str] = field(default_factory=list)  # the sources that were named with --allow-pipes true
+    recipe_conf: str | None = None
+    confs: list[str] = field(default_factory=list)
+    overrides: dict[str, list[Any]] = field(default_factory=dict)  # setting -> its value, and conf's at the time
+    extractor: str | None = None  # an exported model or a trained extractor, whose UBM and T-matrix are used
+    ubm: str | None = None  # the same for a UBM alone
+    parent: str | None = None  # of a sub-experiment
+    demo: bool = False
+
+
+def read_remembered(folder: Path) -> Remembered | None:
+    path = folder / EXPERIMENT_FILE
+    try:
+        return Remembered(**json.loads(path.read_bytes())) if path.exists() else None
+    except (ValueError, TypeError):
+        raise UserError(f"{path} was not written by this recipe, or is damaged. Choose another --exp.") from None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    folder: Path
+    settings: Settings
+    remembered: Remembered
+    _utterances: dict[str, list[Utterance]] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def at(cls, folder: Path, settings: Settings) -> "Experiment":
+        if remembered := read_remembered(folder):
+            return cls(folder, settings, remembered)
+        raise UserError(f"{folder} is not an experiment. Stage 0 of run.sh makes one.")
+
+    def save(self) -> None:
+        write_text(self.folder / EXPERIMENT_FILE, json.dumps(asdict(self.remembered), indent=1) + "\n")
+        write_text(self.folder / SETTINGS_FILE, json.dumps(asdict(self.settings), indent=1) + "\n")
+
+    @property
+    def sets(self) -> list[str]:
+        return list(self.remembered.sources)
+
+    @property
+    def test_sets(self) -> list[str]:
+        return [name for name in self.sets if name != "train"]
+
+    @property
+    def scored_set(self) -> str | None:
+        """The set whose labels the report is about. Nobody reads a sub-experiment's own report."""
+        if self.remembered.parent:
+            return None
+        return "train" if self.settings.systems.folds else next(iter(self.test_sets), None)
+
+    @cached_property
+    def specs(self) -> dict[str, SystemSpec]:
+        """The systems. Every error stands beside the constant guess, so a regressor brings that along."""
+        specs = {name: spec_of(name, self.settings) for name in self.settings.systems.systems}
+        if not specs:
+            raise UserError("--systems is empty. Name at least one, such as fusion.")
+        if not any(spec.kinds and not spec.backend.classifier for spec in specs.values()):
+            # A classifier's baseline is the most frequent class, which needs no system and no ages.
+            return {name: spec for name, spec in specs.items() if spec.kinds} or specs
+        return specs | {"constant": spec_of("constant", self.settings)}
+
+    def training_sets(self, spec: SystemSpec) -> list[str]:
+        return ["train", DEGRADED] if is_augmented(spec, self.settings) else ["train"]
+
+    @property
+    def kinds(self) -> list[str]:
+        return list(dict.fromkeys(kind for spec in self.specs.values() for kind in spec.kinds))
+
+    @property
+    def degraded_kinds(self) -> list[str]:
+        augmented = [spec for spec in self.specs.values() if DEGRADED in self.training_sets(spec)]
+        return list(dict.fromkeys(kind for spec in augmented for kind in spec.kinds))
+
+    @property
+    def vector_sets(self) -> list[tuple[str, str]]:
+        """The kind and the data set of each folder in vectors/."""
+        pairs = [(kind, name) for kind in self.kinds for name in self.sets]
+        return pairs + [(kind, DEGRADED) for kind in self.degraded_kinds]
+
+    @property
+    def needs_feats(self) -> bool:
+        """A model judges from the features whether audio is unlike its training data, so any use of audio does."""
+        return any(kind in KINDS for kind in self.kinds)
+
+    @property
+    def needs_ubm(self) -> bool:
+        return any(KINDS[kind].needs_ubm for kind in self.kinds if kind in KINDS)
+
+    @property
+    def needs_extractor(self) -> bool:
+        return any(KINDS[kind].source == "stats" for kind in self.kinds if kind in KINDS)
+
+    @property
+    def exported(self) -> str | None:
+        """The system for stage 8: the one asked for, else the richest fusion, else the first that can be."""
+        possible = [spec for spec in self.specs.values() if spec.works_from_audio]
+        wanted = self.settings.systems.export
+        if wanted and wanted not in [spec.name for spec in possible]:
+            raise UserError(f"--export={wanted} must be one of --systems, and use no vectors from --archives.")
+        if self.remembered.parent or not possible or not self.settings.held_out.held_out_folds:
+            return None
+        return wanted or max(possible, key=lambda spec: (spec.backend.fuses, len(spec.kinds))).name
+
+    @property
+    def calibrated(self) -> list[str]:
+        """The systems that are measured on held-out speakers, and so get intervals: fusions, and the exported one."""
+        chosen = [name for name, spec in self.specs.items() if spec.backend.fuses or name == self.exported]
+        return chosen if self.settings.held_out.held_out_folds else []
+
+    def utterances(self, name: str) -> list[Utterance]:
+        if name not in self._utterances:
+            self._utterances[name] = read_labels(self.folder / "data" / name)
+        return self._utterances[name]
+
+    @property
+    def synthetic(self) -> bool:
+        return (self.folder / "data/train" / SYNTHETIC).exists()

@@ -1,0 +1,48 @@
+"""The whole pipeline again, as sub-experiments on folds of the training speakers.
+
+A T-matrix remembers the utterances that it was trained on, so cross-validating only the back end gives errors
+that are far too low. Each fold therefore retrains the UBM and the T-matrix too.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from speaker_age.data.datadir import Utterance, write_data_dir
+from speaker_age.data.windows import read_windows
+from speaker_age.errors import UserError
+from speaker_age.files import conf
+from speaker_age.files.atomic import whole_folder
+from speaker_age.workflow.experiment import Experiment
+from speaker_age.workflow.sub_experiments import SubExperiment, run_all
+
+SCORES_STAGE = 7
+
+
+def run_folds(exp: Experiment, name: str, test_sides: Sequence[list[Utterance]], values: conf.Values) -> list[Path]:
+    """Score each of `test_sides` with the other speakers as training data, in EXP/NAME/1, 2, and so on."""
+    _check_no_copies(exp)
+    home, numbers = exp.folder / name, [str(number + 1) for number in range(len(test_sides))]
+    with whole_folder(home / "splits") as partial:
+        for number, test in zip(numbers, test_sides, strict=True):
+            speakers = {utterance.speaker for utterance in test}
+            train = [u for u in exp.utterances("train") if u.speaker not in speakers]
+            for part, utterances in ("train", train), ("test", test):
+                (partial / number / part).mkdir(parents=True)
+                write_data_dir(utterances, partial / number / part)
+    # The parent has judged the share of unusable audio already; a fold may hold all of it by chance.
+    values = values | {"max_skipped": 1}
+    subs = [SubExperiment(home / n, exp.folder, SCORES_STAGE, values, home / "splits" / n) for n in numbers]
+    run_all(subs, exp, str(home))
+    return [sub.folder for sub in subs]
+
+
+def _check_no_copies(exp: Experiment) -> None:
+    """One recording under two speakers' names could land on both sides of a fold."""
+    utterances, first = {u.id: u for u in exp.utterances("train")}, dict[str, Utterance]()
+    for window in read_windows(exp.folder / "feats/train") if exp.needs_feats else ():
+        one = utterances[window.utterance]
+        if (other := first.setdefault(window.checksum, one)).speaker != one.speaker:
+            raise UserError(
+                f"{exp.remembered.sources['train']}: {other.id} and {one.id} are the same audio under two speakers, "
+                "which would flatter the error. Remove one, and run from stage 0."
+            )

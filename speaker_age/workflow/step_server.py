@@ -1,0 +1,73 @@
+"""The process behind run.sh. It holds the experiment's lock, and runs each step in a fork of itself.
+
+A step that is started afresh spends a fifth of a second on imports, and a run with its folds has about a hundred.
+utils/stages.sh is the other end: it writes requests to one pipe, and reads each step's exit status from another.
+"""
+
+import fcntl
+import os
+import runpy
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NoReturn
+
+from speaker_age.errors import UserError
+from speaker_age.workflow.outputs import CHECK_VARIABLE
+
+REQUESTS, REPLIES = 7, 8  # file descriptors
+
+
+def lock(folder: Path) -> None:
+    """Every step and sub-experiment inherits the lock, so it lasts while any of them lives."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder / ".lock", os.O_WRONLY | os.O_CREAT, 0o666)
+    os.set_inheritable(descriptor, True)
+    for _ in range(20):  # the steps of a run that was just killed need a moment to go
+        try:
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.1)
+    raise UserError(f"another run is at work in {folder}. Wait for it, or choose another --exp.")
+
+
+def reply(text: object) -> None:
+    os.write(REPLIES, os.fsencode(str(text)) + b"\0")
+
+
+def serve() -> Iterator[tuple[bool, int]]:
+    """Run steps until run.sh ends. Yields whether each was only checked and its status, before run.sh learns it."""
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the step, and run.sh then ends
+    with os.fdopen(REQUESTS, "rb", buffering=0) as stream:
+        words = _words(stream)
+        for count in words:
+            checked_stage, *command = (next(words) for _ in range(int(count)))
+            if not (child := os.fork()):
+                signal.signal(signal.SIGINT, on_interrupt)
+                stream.close()
+                _become(command, checked_stage)
+            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            if status == -signal.SIGKILL:
+                print(f"{Path(command[0]).name}: error: killed, perhaps for lack of memory", file=sys.stderr)
+            yield bool(checked_stage), status
+            reply(status if status >= 0 else 128 - status)
+
+
+def _words(stream: BinaryIO) -> Iterator[str]:
+    pending = b""
+    while chunk := stream.read(1 << 16):
+        *complete, pending = (pending + chunk).split(b"\0")
+        yield from map(os.fsdecode, complete)
+
+
+def _become(command: list[str], checked_stage: str) -> NoReturn:
+    """Be the program `command`, in a child. Its exit is that of this interpreter."""
+    os.close(REPLIES)
+    os.environ[CHECK_VARIABLE] = checked_stage
+    if sys.platform != "linux":  # the system libraries of macOS do not survive a fork
+        os.execv(command[0], command)
+    sys.argv = command
+    runpy.run_path(command[0], run_name="__main__")
+    sys.exit()
