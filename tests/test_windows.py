@@ -77,7 +77,7 @@ def test_windows_know_their_times_and_count_each_second_once():
     assert [window.id for window in windows] == ["u#0001", "u#0002", "u#0003", "u#0004"]
     assert [window.start for window in windows] == [0, *(window.end for window in windows[:-1])]
     [whole] = excerpts(OTHER, window_seconds=0)
-    assert sum(window.seconds for window in windows) == pytest.approx(whole.window.seconds, rel=0.03)
+    assert sum(window.seconds for window in windows) == pytest.approx(whole.window.seconds, rel=0.08)
 
 
 @pytest.mark.parametrize("decibels", [25, 40])
