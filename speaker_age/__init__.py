@@ -9,7 +9,7 @@ from speaker_age.errors import UserError
 if TYPE_CHECKING:
     from speaker_age.model.model import Model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["UserError", "load_model"]
 
 

@@ -14,7 +14,7 @@ from speaker_age import program
 from speaker_age.errors import UserError
 from speaker_age.files.formulas import as_text
 
-RECIPE = ("run.sh", "path.sh", "README.md", "conf", "docs", "egs", "local", "steps", "utils")
+RECIPE = ("run.sh", "path.sh", "README.md", "CHANGELOG.md", "conf", "docs", "egs", "local", "steps", "utils")
 
 PREDICT_HELP = """Print an age, its 90% interval and more for each utterance; docs/prediction.md explains the columns.
 

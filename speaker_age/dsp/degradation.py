@@ -9,7 +9,7 @@ from speaker_age.hints import Array
 CHANCES = {"room": 0.4, "microphone": 0.5, "codec": 0.2, "telephone": 0.15}
 BACKGROUND_CHANCES = {"noise": 0.37, "music": 0.22, "babble": 0.13, "hum": 0.1}
 SNR_DB = {"noise": (5, 25), "music": (8, 25), "babble": (10, 25), "hum": (10, 30)}
-LONGEST_DECAY = 0.9  # seconds for a room's sound to fall by 60 dB
+LONGEST_DECAY = 1.5  # seconds for a room's sound to fall by 60 dB
 CODEC_FRAME_SECONDS = 0.02
 
 

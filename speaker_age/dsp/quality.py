@@ -33,6 +33,7 @@ VOICE_BINS = 97  # those of them up to 3,100 Hz, where a voice stands highest ab
 MIN_FRAMES, MAX_FRAMES = 4, 64
 STEADY_DB = 0.35  # over half of the loud frames; even white noise varies by more
 LINE_BINS, PURE = 4, 1e-4  # a voice leaves more than this share beside its two strongest partials
+DULL_VOWEL = 0.1  # a low, held "oo" leaves less than this, and has as smooth a spectrum as noise
 OUTLINE_DEGREE, NOISE_CHANGE = 3, 0.73
 # One vowel changes little, so the shorter a sound, the steadier it must be to count as a hum.
 HUM_SECONDS, HUM_CHANGE = (0.5, 1.0, 2.0), (0.2, 0.45, 0.7)
@@ -105,7 +106,8 @@ def _judge(samples: Array, rate: int) -> str:
         return "click"
     energies = power.sum(axis=1)
     shares = power[:MAX_FRAMES] / energies[:MAX_FRAMES, None]
-    if _upper(_beside_two_lines(shares)) < PURE:
+    beside_two_lines = _upper(_beside_two_lines(shares))
+    if beside_two_lines < PURE:
         return "tone"
     if energies[len(power) // 10] < energies[len(power) * 6 // 10] * 10 ** (STEADY_DB / 10):
         return "held"
@@ -115,7 +117,7 @@ def _judge(samples: Array, rate: int) -> str:
     typical = np.sort(logs, axis=0)[len(logs) // 2]
     strong = np.count_nonzero(energies >= energies[MIN_FRAMES - 1] / 4)  # speech in noise shows in these frames
     if _change(logs[:strong], _outline(typical)) < NOISE_CHANGE:
-        return "noise"
+        return "noise" if beside_two_lines > DULL_VOWEL else "held"
     if _change(logs, typical) < np.interp(len(power) * FRAME_SECONDS, HUM_SECONDS, HUM_CHANGE):
         return "held"
     return SPEECH
