@@ -2,7 +2,7 @@
 # The environment of every script and cluster job: `. ./path.sh`. The first use installs the packages into .venv.
 # To use an environment of your own instead, set SPEAKER_AGE_PYTHON to its python.
 
-SPEAKER_AGE_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]:-$0}")" && pwd)
+SPEAKER_AGE_ROOT=$(cd -P "$(dirname "${BASH_SOURCE[0]:-$0}")" && pwd)
 export SPEAKER_AGE_ROOT
 
 if [ -n "${SPEAKER_AGE_PYTHON:-}" ]; then

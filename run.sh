@@ -6,11 +6,11 @@
 #   ./run.sh --stage 6                             go on with the last run, say after editing conf/backends.conf
 #
 # A step whose output is current does nothing, so repeating a command is always safe.
-# To run a line by hand, write steps/X.py for `step X.py`; see docs/steps.md.
+# `step X.py` stands for `steps/X.py --settings "$exp/settings.json"`. docs/steps.md shows the steps on their own.
 
 # shellcheck disable=SC2154,SC2086  # the plan sets the variables; its lists are plain words, to be split
 set -euo pipefail
-root=$(cd "$(dirname "$0")" && pwd)
+root=$(dirname "$(realpath "$0")")
 # shellcheck source=path.sh
 . "$root/path.sh"
 # shellcheck source=utils/stages.sh

@@ -85,6 +85,7 @@ CONDITIONS: dict[str, Condition] = {
     "a room with a decay of 0.4 s": lambda x, _, rng: fftconvolve(x, room(int(rng.integers(20))))[: len(x)],
     "sox reverb 60": through("sox IN OUT reverb 60"),
     "white noise at 10 dB": over("whitenoise", 10),
+    "clipping, 20 dB over full scale": through("sox IN OUT gain 30.5"),
     "MP3 at 24 kbit/s": through("sox IN -t mp3 -C 24 - | sox -t mp3 - OUT"),
     "a telephone line": through("sox IN -t ul -r 8000 - sinc 300-3400 | sox -t ul -r 8000 -c 1 - OUT"),
     "a mobile telephone (GSM)": through("sox IN -t gsm -r 8000 - | sox -t gsm - OUT"),

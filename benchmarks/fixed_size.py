@@ -17,7 +17,7 @@ from speaker_age.backends.systems import labelled_for, spec_of
 from speaker_age.backends.trained_system import fit_system
 from speaker_age.files.conf import with_values
 from speaker_age.program import Parser, positive, run
-from speaker_age.stages.vector_inputs import VectorInputs
+from speaker_age.stages.input_vectors import VectorInputs
 from speaker_age.workflow.experiment import SETTINGS_FILE, Experiment
 from speaker_age.workflow.step_options import parse_with_settings, read_settings
 

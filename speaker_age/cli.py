@@ -96,6 +96,7 @@ def _dispatch() -> int | None:
         ("--raw-encoding", "NAME", "their samples: s16le, s16be, s24le, s32le, f32le, u8, ulaw or alaw"),
         ("--raw-channels", "N", "their number of channels"),
         ("--background-gap", "DB", "sound this far under the main voice is background; 0 keeps all"),
+        ("--sounds", '"speech held"', "the kinds of sound to answer for: speech, held, tone, noise, click"),
         ("--age-bands", '"13 18 65"', "the first age of each age_group after the youngest"),
     ):
         command.add_argument(flag, metavar=value, help=meaning)

@@ -60,5 +60,5 @@ def run(main: Callable[[], int | None], name: str | None = None) -> NoReturn:
     except MemoryError:
         sys.exit(f"{name}: error: out of memory. Lower --nj or the model sizes, and repeat the command.")
     except KeyboardInterrupt:
-        print(f"{name}: interrupted; the same command carries on from here", file=sys.stderr)
+        print(f"{name}: interrupted; nothing that was finished is lost", file=sys.stderr)
         sys.exit(130)

@@ -26,7 +26,7 @@ def some_of(*choices: str, default: tuple[str, ...] | None) -> Any:
 
 
 SOUNDS = ("speech", "held", "tone", "noise", "click")
-DEGRADATIONS = ("noise", "music", "babble", "hum", "room", "microphone", "codec", "telephone")
+DEGRADATIONS = ("noise", "music", "babble", "hum", "room", "microphone", "clipping", "codec", "telephone")
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class AudioSettings:
 class WindowSettings:
     high_pass: float = between(0, 150, 70.0)
     high_pass_tolerance: float = between(0, 0.1, 0.0)
-    background_gap: float = between(0, 200, 15.0)
+    background_gap: float = between(0, 200, 10.0)
     window_seconds: float | None = between(0, 600, None)
     sounds: tuple[str, ...] | None = some_of(*SOUNDS, default=None)
 

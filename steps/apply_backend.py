@@ -5,7 +5,7 @@ from pathlib import Path
 
 from speaker_age.program import Parser, run
 from speaker_age.stages.apply_backend import apply_backend
-from speaker_age.stages.vector_inputs import VectorInputs
+from speaker_age.stages.input_vectors import VectorInputs
 from speaker_age.workflow.step_options import parse_step
 
 

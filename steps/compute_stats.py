@@ -7,9 +7,9 @@ An entry has a row for each Gaussian: the occupancy, then the centred and whiten
 from pathlib import Path
 
 from speaker_age.program import Parser, run
-from speaker_age.stages.inputs import Features
+from speaker_age.stages.input_archives import Features
+from speaker_age.stages.input_models import TrainedModel
 from speaker_age.stages.statistics import compute_stats
-from speaker_age.stages.trained_models import TrainedModel
 from speaker_age.workflow.step_options import parse_step
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from speaker_age.program import Parser, boolean, run
 from speaker_age.stages.from_audio import Product, compute_from_audio
-from speaker_age.stages.inputs import Features
+from speaker_age.stages.input_archives import Features
 from speaker_age.stages.vectors import vectors_from_feats
 from speaker_age.vectors import KINDS
 from speaker_age.workflow.step_options import parse_step

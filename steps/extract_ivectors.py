@@ -4,8 +4,8 @@
 from pathlib import Path
 
 from speaker_age.program import Parser, run
-from speaker_age.stages.inputs import Input
-from speaker_age.stages.trained_models import TrainedModel
+from speaker_age.stages.input_archives import Input
+from speaker_age.stages.input_models import TrainedModel
 from speaker_age.stages.vectors import vectors_from_stats
 from speaker_age.workflow.step_options import parse_step
 

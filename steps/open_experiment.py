@@ -16,7 +16,7 @@ from speaker_age.files.conf import spelled
 from speaker_age.program import Parser, run
 from speaker_age.workflow import run_options, step_server
 from speaker_age.workflow.experiment import SETTINGS_FILE, Experiment
-from speaker_age.workflow.outputs import EXPERIMENT_FILE
+from speaker_age.workflow.parents import EXPERIMENT_FILE
 from speaker_age.workflow.plan import check_settings, plan
 from speaker_age.workflow.step_options import parse_with_settings
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from speaker_age.program import Parser, run
 from speaker_age.reports.document import SUMMARY_FILE, publish
-from speaker_age.stages.score import score, scored_sets
+from speaker_age.stages.score import public_name, score, scored_sets
 from speaker_age.workflow.outputs import only_checking
 from speaker_age.workflow.step_options import parse_step
 
@@ -25,12 +25,16 @@ def main() -> None:
         "--publish", type=Path, metavar="DIR", help="copy the report into DIR, the folder that holds OUT"
     )
     args, settings = parse_step(parser, "scoring", "classes")
-    score(scored_sets(args.data, args.predictions, args.also.split()), args.out, settings)
+    sets = scored_sets(args.data, args.predictions, args.also.split())
+    score(sets, args.out, settings)
     if only_checking():
         return
     if args.publish:
         publish(args.out, args.publish)
     summary = (args.out / SUMMARY_FILE).read_text(encoding="utf-8")
+    for number, each in enumerate(sets, start=1):
+        if (title := public_name(each.name, number, settings)) != each.name:
+            summary = summary.replace(f"\n{title}: ", f"\n{title} ({each.name}): ")
     print(f"\n{summary}\n\nThe full report: {(args.publish or args.out) / 'report.html'}\n")
 
 

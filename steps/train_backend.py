@@ -9,8 +9,8 @@ from pathlib import Path
 
 from speaker_age.backends import BACKENDS
 from speaker_age.program import Parser, run
+from speaker_age.stages.input_vectors import VectorInputs
 from speaker_age.stages.train_backend import train_backend
-from speaker_age.stages.vector_inputs import VectorInputs
 from speaker_age.workflow.step_options import parse_step
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from speaker_age.program import Parser, run
 from speaker_age.stages.extractor import train_extractor
-from speaker_age.stages.inputs import Input
-from speaker_age.stages.pretrained import take_matrix
+from speaker_age.stages.input_archives import Input
+from speaker_age.stages.take_given import take_matrix
 from speaker_age.workflow.step_options import parse_step
 
 

@@ -4,8 +4,8 @@
 from pathlib import Path
 
 from speaker_age.program import Parser, run
-from speaker_age.stages.inputs import Features
-from speaker_age.stages.pretrained import take_ubm
+from speaker_age.stages.input_archives import Features
+from speaker_age.stages.take_given import take_ubm
 from speaker_age.stages.ubm import train_ubm
 from speaker_age.workflow.step_options import parse_step
 

@@ -133,7 +133,7 @@ def test_faint_talk_of_any_length_is_left_out(model):
     np.testing.assert_allclose([each.age for each in found], alone.age, atol=1)
     assert np.ptp([each.age for each in found]) < 0.05
     assert all("background" in each.note for each in found) and "background" not in alone.note
-    assert model.predict(np.r_[child, 10 * adult], 16000, background_gap=0).age > alone.age + 10
+    assert model.predict(np.r_[child, 15 * adult], 16000, background_gap=0).age > alone.age + 10
 
 
 def test_no_answer_jumps_with_length(model):

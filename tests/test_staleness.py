@@ -7,6 +7,8 @@ import pytest
 from datadirs import ROOT, table
 from recipes import SMALL, ages, assert_same_ages, copy_data, data_options, run, state
 
+import speaker_age
+
 
 @pytest.fixture(scope="module")
 def finished(corpus, tmp_path_factory):
@@ -116,3 +118,20 @@ def test_stages_one_at_a_time_give_a_straight_run_and_none_touches_an_earlier_on
         before = after
     assert (exp / "results.json").read_text() == (tmp_path / "straight/results.json").read_text()
     assert "coverage" in (exp / "results.json").read_text()
+
+
+def test_other_audio_under_the_same_ids_is_other_data(exp, corpus, tmp_path):
+    other = copy_data(
+        corpus / "train",
+        tmp_path / "other",
+        wav_scp=lambda paths: dict(zip(paths, reversed(paths.values()), strict=True)),
+    )
+    assert "--exp NEW_DIR" in run("run.sh", "--exp", exp, "--train", other, fails=True)
+
+
+def test_a_model_that_is_exported_by_hand_has_the_experiments_settings(corpus, tmp_path):
+    options = [*SMALL, "--systems=supervector_lssvr", "--normalisation=none", "--stop-stage=7"]
+    run("run.sh", *data_options(corpus), "--exp", tmp_path, *options)
+    run("steps/export_model.py", tmp_path, "--normalisation=mean")
+    found = {p.id: p.age for p in speaker_age.load_model(tmp_path / "model").predict(corpus / "test")}
+    assert_same_ages(found, ages(tmp_path, "supervector_lssvr"))

@@ -7,7 +7,7 @@ import kaldiio
 import numpy as np
 import pytest
 from datadirs import table
-from recipes import IVECTORS, ages, assert_same_ages, data_options, run
+from recipes import IVECTORS, ages, assert_same_ages, data_options, run, state
 
 PARTS = ("train", "test")
 
@@ -83,7 +83,7 @@ def test_compressed_features_work_as_well(corpus, by_hand, tmp_path):
     found = overall(chain(data, data, tmp_path))
     assert found["mae"]["value"] < 0.75 * found["constant_mae"]["value"]
     (data / "test/vad.scp").write_text("".join((data / "test/vad.scp").read_text().splitlines(True)[1:]))
-    assert "0 decisions" in step("compute_stats", data / "test", tmp_path / "ubm", tmp_path / "other", fails=True)
+    assert "no entry for" in step("compute_stats", data / "test", tmp_path / "ubm", tmp_path / "other", fails=True)
 
 
 @pytest.mark.parametrize("given", ["ubm", "extractor"])
@@ -126,7 +126,36 @@ def test_things_that_do_not_go_together_are_refused(corpus, by_hand, tmp_path):
     step("train_extractor", "--ivector-dim=10", "--seed=1", by_hand / "stats/train", tmp_path / "extractor")
     step("extract_ivectors", by_hand / "stats/test", tmp_path / "extractor", tmp_path / "ivectors")
     message = step("apply_backend", by_hand / "backend", tmp_path / "ivectors", tmp_path / "x", fails=True)
-    assert "another extractor" in message
+    assert "differ in their extractor" in message
     step("apply_backend", by_hand / "backend", by_hand / "ivectors/train", tmp_path / "seen")
     assert "also in the training data" in step("score", corpus / "train", tmp_path / "seen", tmp_path / "x", fails=True)
     assert "has no feats.scp" in step("train_ubm", corpus / "train", tmp_path / "x", fails=True)
+
+
+def test_a_step_replaces_neither_data_nor_another_steps_output(corpus, by_hand, tmp_path):
+    run("utils/subset_data_dir.py", "--num-speakers", 3, corpus / "test", tmp_path / "data")
+    scores = shutil.copytree(by_hand / "scores/ivector_lssvr", tmp_path / "scores")
+    ubm, before = shutil.copytree(by_hand / "ubm", tmp_path / "ubm"), state(tmp_path)
+    assert "is a data directory" in step("compute_features", tmp_path / "data", tmp_path / "data", fails=True)
+    assert "holds an input" in step("score", corpus / "test", scores, scores, fails=True)
+    assert "ubm.npz of another step" in step("compute_features", corpus / "test", ubm, fails=True)
+    assert state(tmp_path) == before
+
+
+def test_a_change_in_the_middle_of_a_users_archive_is_noticed(corpus, tmp_path):
+    vectors = {
+        key: np.random.default_rng(0).normal(size=2000) + n for n, key in enumerate(table(corpus / "train/utt2spk"))
+    }
+    command = ["train_backend", "--ridge=1", corpus / "train", tmp_path / "own.ark", tmp_path / "backend"]
+    for change, current in (0, False), (0, True), (1, False):
+        vectors[list(vectors)[45]] += change
+        kaldiio.save_ark(str(tmp_path / "own.ark"), vectors)
+        assert ("up to date" in step(*command)) == current
+
+
+def test_vectors_of_different_windows_are_not_joined(corpus, by_hand, tmp_path):
+    step("compute_vectors", "spectrum", "--window-seconds=1", corpus / "train", tmp_path / "spectrum")
+    both = [by_hand / "ivectors/train", tmp_path / "spectrum"]
+    assert "--window-seconds" in step("train_backend", corpus / "train", *both, tmp_path / "backend", fails=True)
+    shutil.copy(tmp_path / "spectrum/vectors.scp", tmp_path / "bare.scp")
+    assert "90 utterances used" in step("train_backend", corpus / "train", tmp_path / "bare.scp", tmp_path / "backend")

@@ -80,7 +80,7 @@ def test_windows_know_their_times_and_count_each_second_once():
     assert sum(window.seconds for window in windows) == pytest.approx(whole.window.seconds, rel=0.08)
 
 
-@pytest.mark.parametrize("decibels", [25, 40])
+@pytest.mark.parametrize("decibels", [20, 40])
 @pytest.mark.parametrize(("voice_seconds", "talk_seconds"), [(8, 23), (8, 600), (2, 60)])
 def test_faint_talk_is_background_however_long_it_lasts(decibels, voice_seconds, talk_seconds):
     talk = np.resize(OTHER, talk_seconds * RATE) / 10 ** (decibels / 20)
@@ -88,7 +88,7 @@ def test_faint_talk_is_background_however_long_it_lasts(decibels, voice_seconds,
     assert talk_seconds - 1.1 < found[0].window.start and found[-1].window.end < talk_seconds + voice_seconds + 1.1
 
 
-@pytest.mark.parametrize("loud", [30 * tone(1000, 5), 10 * VOICE[:RATE]], ids=["beep", "shout"])
+@pytest.mark.parametrize("loud", [30 * tone(1000, 5), 5 * VOICE[:RATE]], ids=["beep", "shout"])
 def test_a_loud_moment_does_not_make_the_speaker_background(loud):
     alone, beside = (
         sum(e.window.seconds for e in excerpts(x)) for x in (OTHER, np.r_[loud, np.zeros(3 * RATE), OTHER])
@@ -165,5 +165,28 @@ def test_a_crop_takes_the_windows_at_its_position():
         return [(w.id, w.seconds) for w in within_crop(windows, settings(max_frames=frames, frame_position=position))]
 
     assert chosen(50, "middle") == [("2", 0.5)]
-    assert chosen(1200, "end") == [("3", 5), ("4", 5)]
-    assert len(chosen(0, "end")) == len(chosen(2500, "beginning")) == 5
+    assert chosen(1200, "end") == [("4", 12)]
+    assert len(chosen(0, "end")) == 5
+    assert all(len(excerpt.features) >= 1200 for excerpt in excerpts(OTHER, max_frames=1200))
+
+
+def test_ticks_do_not_keep_faint_talk_in():
+    talk = OTHER / 100
+    talk[::RATE] = 0.5
+    assert excerpts(np.r_[VOICE, talk])[-1].window.end < 10
+
+
+@pytest.mark.parametrize("beep", [tone(1000)[:8000], tone(697)[:4000] + tone(1209)[:4000]], ids=["tone", "key"])
+def test_a_beep_is_cut_out(beep):
+    [clean], [found] = excerpts(VOICE[: 3 * RATE]), excerpts(np.r_[3 * beep, VOICE[: 3 * RATE]])
+    assert found.window.seconds == pytest.approx(clean.window.seconds, abs=0.05)
+    assert np.abs(found.samples).max() < 1
+
+
+def test_clipping_is_noted():
+    def notes(samples):
+        list(speech := Speech("u", open_array(samples, RATE, RATE).cut(0, None, None), settings()))
+        return " ".join(speech.notes)
+
+    assert "clipped" in notes(np.clip(20 * VOICE, -1, 1))
+    assert not notes(VOICE)

@@ -5,7 +5,7 @@
 #   encoder   torch and transformers, for fusion_encoder and --device cuda
 #   test      what tests/run.sh and benchmarks/ need
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd -P "$(dirname "$0")/.." && pwd)
 
 if [[ ${1:-} == -* ]]; then
   sed -n '2,6s/^# \{0,1\}//p' "$0"

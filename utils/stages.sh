@@ -3,15 +3,20 @@
 
 # open_experiment OPTION...: lock the experiment that run.sh's options mean, and set the variables of its plan.
 open_experiment() {
-  case " $* " in *" --help "* | *" -h "*) exec "$root/steps/open_experiment.py" --help ;; esac
-  local folder plan
+  local option folder plan
+  for option; do
+    case $option in --help | -h) exec "$root/steps/open_experiment.py" --help ;; esac
+  done
   folder=$(mktemp -d)
   mkfifo "$folder/replies"
   # shellcheck disable=SC2094  # it is a pipe, with one end for each side
   exec 7> >(exec "$root/steps/open_experiment.py" "$@" 7<&0 </dev/null 8>"$folder/replies") 8<"$folder/replies"
   rm -r "$folder"
   trap 'interrupted=true' INT # wait for the step to say its last words
-  IFS= read -r -d '' plan <&8 || exit 1
+  IFS= read -r -d '' plan <&8 || {
+    wait $! 2>/dev/null || exit # the status of its refusal
+    exit 1
+  }
   eval "$plan"
 }
 

@@ -121,7 +121,10 @@ def _ffmpeg(source: Source, track: int = 0, **options: str) -> Iterator[Block]:
         except (av.FFmpegError, OSError):
             if source.head[4:8] == b"ftyp":
                 raise headers.truncated(source, "the index of the MP4 container is missing") from None
-            raise UnusableAudio(f"{source.name} is not audio in a known format, or its header is damaged") from None
+            raise UnusableAudio(
+                f"{source.name} is not audio in a known format, or its header is damaged. If it is bare samples, give "
+                "it the suffix .raw"
+            ) from None
         with container:
             stream = _audio_track(container, track, source)
             if container.format.name == "mp3":

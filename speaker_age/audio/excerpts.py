@@ -8,12 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from speaker_age.audio.recording import Clip
-from speaker_age.data.windows import Window
+from speaker_age.data.windows import Window, window_id
+from speaker_age.dsp.beeps import is_beep, steady_cells
 from speaker_age.dsp.conditioning import condition
 from speaker_age.dsp.features import find_speech, frame_sizes, speech_features
 from speaker_age.dsp.foreground import CELLS_PER_SECOND, PIECE, Cut, cut_points, foreground, piece_levels, runs
 from speaker_age.dsp.frames import crop, detect_speech
-from speaker_age.dsp.quality import NOT_SPEECH, SPEECH, bandwidth, kind_of_sound
+from speaker_age.dsp.quality import NOT_SPEECH, SPEECH, bandwidth, clipped_samples, kind_of_sound
 from speaker_age.errors import UnusableAudio
 from speaker_age.hints import Array
 from speaker_age.settings import Settings
@@ -24,6 +25,7 @@ WINDOW_SETTINGS = ("audio", "windows", "speech_range", "min_speech", "frame_leng
 CONDITIONING_SETTINGS = ("sample_rate", "high_pass", "high_pass_tolerance")
 BLOCK_SECONDS = 30  # conditioned at once, with a little of each neighbour for the filter to settle in
 OVERLAP_SECONDS = 0.2
+MUCH_CLIPPED = 0.03
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,13 @@ class Excerpt:
         kept = crop(speech, crop_settings.max_frames, crop_settings.frame_position)
         length, shift = frame_sizes(self.rate, self.settings.features)
         return self.samples if len(kept) == len(speech) else self.samples[kept[0] * shift : kept[-1] * shift + length]
+
+
+def window_seconds(settings: Settings) -> float:
+    """Of speech, or 0 for no limit. A window is never shorter than what --max-frames crops from it."""
+    crop_seconds = settings.crop.max_frames * settings.features.frame_shift / 1000
+    stated = settings.windows.window_seconds
+    return max(stated, round(1.2 * crop_seconds, 2)) if stated else 0
 
 
 def conditioned(samples: Array, rate: int, settings: Settings) -> Array:
@@ -77,18 +86,20 @@ class Speech:
         self._cell = round(self.rate / CELLS_PER_SECOND)
         self._block_cells = BLOCK_SECONDS * CELLS_PER_SECOND
         self._blocks: dict[int, Array] = {}
+        self._clipped: dict[int, int] = {}
 
     def __iter__(self) -> Iterator[Excerpt]:
         power = self._cell_power()
-        cells = self._foreground(power)
-        size = round((self.settings.windows.window_seconds or 0) * CELLS_PER_SECOND)
+        beeps = self._beeps(power)
+        cells = self._foreground(np.where(beeps, 0, power), beeps)
+        size = round(window_seconds(self.settings) * CELLS_PER_SECOND)
         cuts = [Cut(0, 0, len(cells))]
         if 0 < size < len(cells):
             cuts = cut_points(detect_speech(power[cells], self.settings.features.speech_range), size)
         reasons, found = [], False
         for number, cut in enumerate(cuts, start=1):
             try:
-                excerpt = self._excerpt(f"{self.key}#{number:04d}" if len(cuts) > 1 else self.key, cells, cut)
+                excerpt = self._excerpt(window_id(self.key, number) if len(cuts) > 1 else self.key, cells, cut)
             except UnusableAudio as reason:
                 reasons.append(str(reason))
                 continue
@@ -99,6 +110,7 @@ class Speech:
             raise UnusableAudio(max(reasons, key=reasons.count, default="silence"))
 
     def _cell_power(self) -> Array:
+        """This is the first pass over the clip, so it also notes any clipping."""
         powers = []
         for number in range(-(-self.clip.length // (self._block_cells * self._cell))):
             block = self._block(number)
@@ -106,24 +118,40 @@ class Speech:
             powers.append(np.vecdot(whole, whole))
             if len(rest := block[whole.size :]):
                 powers.append([rest @ rest])
+        if (share := sum(self._clipped.values()) / self.clip.length) >= MUCH_CLIPPED:
+            self.notes.append(f"{share:.0%} of the samples are clipped, which distorts a voice")
         return np.concatenate(powers) / self._cell
 
-    def _foreground(self, power: Array) -> Array:
+    def _beeps(self, power: Array) -> Array:
+        """Which cells hold a beep that is loud enough to matter, or lie next to one. -> (cells,) of bool."""
+        beeps = np.zeros(len(power), bool)
+        if not self.settings.windows.background_gap or {"tone", "held"} & set(self.settings.windows.sounds or ()):
+            return beeps
+        steady = np.flatnonzero(steady_cells(power, piece_levels(power).max() / 30))
+        for first, last in runs(steady):
+            sample = np.arange(first, min(last, first + PIECE))
+            beeps[max(first - 1, 0) : last + 1] = is_beep(self._read(sample), self.rate)
+        return beeps if power[~beeps].sum() > 1e-4 * power.sum() else np.zeros_like(beeps)  # beeps alone are refused
+
+    def _foreground(self, power: Array, beeps: Array) -> Array:
         """The numbers of the cells that are kept. If talk is among the others, a note says so."""
         gap = self.settings.windows.background_gap
-        kept = foreground(power, gap, self._is_voice) if gap else np.ones(len(power), bool)
-        if (left_out := np.count_nonzero(~kept)) >= PIECE:
+        kept = np.ones(len(power), bool)
+        if gap:
+            kept = foreground(power, gap, lambda piece: self._is_voice(piece, beeps))
+        if (left_out := np.count_nonzero(~kept & ~beeps)) >= PIECE:
             piece = int(piece_levels(power * ~kept).argmax())
-            cells = piece * PIECE + np.flatnonzero(~kept[piece * PIECE : (piece + 1) * PIECE])
+            cells = piece * PIECE + np.flatnonzero(~(kept | beeps)[piece * PIECE : (piece + 1) * PIECE])
             if len(cells) and kind_of_sound(self._read(cells), self.rate) == SPEECH:
                 self.notes.append(
                     f"{left_out / CELLS_PER_SECOND:.0f} s that are much fainter than the main voice were taken for "
                     f"background and left out (--background-gap {gap:g})"
                 )
-        return np.flatnonzero(kept)
+        return np.flatnonzero(kept & ~beeps)
 
-    def _is_voice(self, piece: int) -> bool:
-        return self._refusal(self._read(np.arange(piece * PIECE, (piece + 1) * PIECE))) is None
+    def _is_voice(self, piece: int, beeps: Array) -> bool:
+        cells = piece * PIECE + np.flatnonzero(~beeps[piece * PIECE : (piece + 1) * PIECE])
+        return self._refusal(self._read(cells)) is None
 
     def _refusal(self, samples: Array) -> str | None:
         sound = kind_of_sound(samples, self.rate)
@@ -153,6 +181,7 @@ class Speech:
             overlap = round(OVERLAP_SECONDS * self.rate)
             first = max(number * size - overlap, 0)
             samples = self.clip.read(first, (number + 1) * size + overlap)
+            self._clipped[number] = clipped_samples(samples)
             block = conditioned(samples, self.rate, self.settings)[number * size - first :][:size]
             self._blocks = {n: kept for n, kept in self._blocks.items() if abs(n - number) == 1} | {number: block}
         return self._blocks[number]

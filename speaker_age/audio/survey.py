@@ -29,7 +29,7 @@ SHORTEST_WINDOW, LONGEST_WINDOW = 5, 30
 FIRST_SAMPLE, LARGEST_SAMPLE = 48, 1536
 
 
-class Finding(NamedTuple):
+class Sampled(NamedTuple):
     """Of an utterance's first window."""
 
     narrow: bool
@@ -63,54 +63,54 @@ def survey(utterances: list[Utterance], settings: Settings) -> Survey:
     """The sample doubles until each share is clearly on one side of its limit, so the order of ids cannot matter."""
     shuffled = sorted(utterances, key=lambda u: hashlib.blake2b(u.id.encode(), digest_size=8).digest())
     lenient = conf.with_values(settings, {"sample_rate": WIDE_RATE, "window_seconds": LONGEST_WINDOW, "sounds": SOUNDS})
-    results: list[Finding | UnusableAudio] = []
+    results: list[Sampled | UnusableAudio] = []
     while True:
         more = group_by_recording(shuffled[len(results) : max(FIRST_SAMPLE, 2 * len(results))])
         results += [result for part in parallel(lambda own: _examine(own, lenient), more) for result in part]
-        findings = [result for result in results if isinstance(result, Finding)]
-        if len(results) >= min(len(shuffled), LARGEST_SAMPLE) or _is_clear(findings):
+        sample = [result for result in results if isinstance(result, Sampled)]
+        if len(results) >= min(len(shuffled), LARGEST_SAMPLE) or _is_clear(sample):
             break
-    if not findings:
+    if not sample:
         reasons = "".join(f"\n  {reason}" for reason in results[:5])
         raise UserError(f"none of the {len(results)} utterances tried can be used:{reasons}")
-    return _conclude(findings)
+    return _conclude(sample)
 
 
-def _examine(utterances: list[Utterance], settings: Settings) -> list[Finding | UnusableAudio]:
-    results: list[Finding | UnusableAudio] = []
+def _examine(utterances: list[Utterance], settings: Settings) -> list[Sampled | UnusableAudio]:
+    results: list[Sampled | UnusableAudio] = []
     for utterance, clip in open_clips(utterances, settings.audio, settings.run.allow_pipes):
         try:
             if isinstance(clip, UnusableAudio):
                 raise clip
-            results.append(_finding(utterance.id, clip, settings))
+            results.append(_sampled(utterance.id, clip, settings))
         except UnusableAudio as reason:
             results.append(UnusableAudio(f"{utterance.id}: {reason}"))
     return results
 
 
-def _finding(key: str, clip: Clip, settings: Settings) -> Finding:
+def _sampled(key: str, clip: Clip, settings: Settings) -> Sampled:
     first = next(iter(Speech(key, clip, settings)))
     sound = kind_of_sound(first.samples, first.rate)
-    return Finding(first.window.bandwidth < NARROW_HZ, sound, first.window.seconds, clip.length / first.rate)
+    return Sampled(first.window.bandwidth < NARROW_HZ, sound, first.window.seconds, clip.length / first.rate)
 
 
-def _is_clear(findings: list[Finding]) -> bool:
+def _is_clear(sample: list[Sampled]) -> bool:
     """Whether each count lies two deviations or more from what its limit would give."""
-    sounds = Counter(finding.sound for finding in findings)
-    limits = [(sum(finding.narrow for finding in findings), NARROW_SHARE)]
+    sounds = Counter(each.sound for each in sample)
+    limits = [(sum(each.narrow for each in sample), NARROW_SHARE)]
     limits += [(sounds[sound], SOUND_SHARE) for sound in SOUNDS if sound != SPEECH]
-    total = len(findings)
+    total = len(sample)
     return all(abs(count - share * total) > 2 * (total * share * (1 - share)) ** 0.5 for count, share in limits)
 
 
-def _conclude(findings: list[Finding]) -> Survey:
-    narrow_share = sum(finding.narrow for finding in findings) / len(findings)
-    counts, enough = Counter(finding.sound for finding in findings), max(SOUND_SHARE * len(findings), SOUND_COUNT)
-    usual = np.percentile([finding.speech_seconds for finding in findings], 90)
+def _conclude(sample: list[Sampled]) -> Survey:
+    narrow_share = sum(each.narrow for each in sample) / len(sample)
+    counts, enough = Counter(each.sound for each in sample), max(SOUND_SHARE * len(sample), SOUND_COUNT)
+    usual = np.percentile([each.speech_seconds for each in sample], 90)
     return Survey(
         sample_rate=NARROW_RATE if narrow_share > NARROW_SHARE else WIDE_RATE,
         window_seconds=float(np.clip(np.ceil(2 * usual), SHORTEST_WINDOW, LONGEST_WINDOW)),
         sounds=tuple(sound for sound in SOUNDS if sound == SPEECH or counts[sound] >= enough),
         narrow_share=narrow_share,
-        mean_seconds=float(np.mean([finding.seconds for finding in findings])),
+        mean_seconds=float(np.mean([each.seconds for each in sample])),
     )

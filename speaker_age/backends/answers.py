@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 
@@ -53,12 +52,9 @@ def pooled_by_utterance(windows: Sequence[Window], answers: Sequence[Answer]) ->
 
 
 def within_crop(windows: list[Window], settings: Settings) -> list[Window]:
-    """Of one utterance's windows, those at --frame-position that --max-frames has room for, and at least one."""
+    """Of one utterance's windows, the one at --frame-position if --max-frames is set, and otherwise all."""
     limit = settings.crop.max_frames * settings.features.frame_shift / 1000
     if not limit:
         return windows
-    anchor = {"beginning": 0, "middle": (len(windows) - 1) / 2, "end": len(windows)}[settings.crop.frame_position]
-    nearest = sorted(range(len(windows)), key=lambda number: abs(number - anchor))
-    count = sum(total <= limit for total in accumulate(windows[number].seconds for number in nearest))
-    chosen = (windows[number] for number in sorted(nearest[: max(count, 1)]))
-    return [window._replace(seconds=min(window.seconds, limit)) for window in chosen]
+    number = {"beginning": 0, "middle": (len(windows) - 1) // 2, "end": -1}[settings.crop.frame_position]
+    return [windows[number]._replace(seconds=min(sum(window.seconds for window in windows), limit))]

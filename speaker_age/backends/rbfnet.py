@@ -24,10 +24,10 @@ def fit(examples: Examples, settings: Settings) -> Fit:
     errors = np.zeros(len(candidates))
     sample = examples.at_most(MAX_SEARCHED, seed)
     vectors, ages, folds = projection(joined(sample.vectors)), sample.ages, sample.tuning_folds(seed, 3)
-    for fold in () if folds is None else np.unique(folds):
-        out = folds == fold
-        networks = _train(vectors[~out], ages[~out], candidates, settings)
-        errors += [np.abs(network.predict(vectors[out])[:, 0] - ages[out]).sum() for network in networks]
+    if folds is not None:
+        for out in (folds == fold for fold in np.unique(folds)):
+            networks = _train(vectors[~out], ages[~out], candidates, settings)
+            errors += [np.abs(network.predict(vectors[out])[:, 0] - ages[out]).sum() for network in networks]
     width, epochs = candidates[errors.argmin()]
     [network] = _train(projection(joined(examples.vectors)), examples.ages, [(width, epochs)], settings)
     return Fit(Lssvr(projection, network), f"{len(network.support)} units of width {width:g}, {epochs} epochs")

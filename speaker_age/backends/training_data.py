@@ -9,7 +9,6 @@ from speaker_age.data.datadir import Utterance
 from speaker_age.data.windows import Window, by_utterance
 
 MUCH_NARROWER = 0.55  # of the training bandwidth: a telephone's 4 kHz against 8, but not a dull microphone's 5
-NARROWEST_PERCENT = 5
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class TrainingData:
     hours: float
     youngest: float | None  # None where there are classes but no ages
     oldest: float | None
-    bandwidth: float  # in Hz; 19 in 20 of the windows that it learnt from, degraded ones too, have at least this
+    bandwidth: float  # in Hz; the narrowest that it has learnt
     median_seconds: float
     longest_seconds: float
     synthetic: bool
@@ -32,8 +31,8 @@ class TrainingData:
         if not 0 < hertz < MUCH_NARROWER * self.bandwidth:
             return None
         return (
-            f"bandwidth of {hertz:.0f} Hz, where the training audio has {self.bandwidth:.0f} Hz. Train on such "
-            "audio, or accept a poor estimate with --allow-narrowband true"
+            f"bandwidth of {hertz:.0f} Hz, and the model has learnt nothing under {self.bandwidth:.0f} Hz. Train on "
+            "such audio, or accept a poor estimate with --allow-narrowband true"
         )
 
 
@@ -48,10 +47,18 @@ def describe_training(utterances: Sequence[Utterance], windows: Sequence[Window]
         hours=sum(seconds) / 3600,
         youngest=min(ages, default=None),
         oldest=max(ages, default=None),
-        bandwidth=float(np.percentile([window.bandwidth for window in windows], NARROWEST_PERCENT)),
+        bandwidth=_learnt_bandwidth(windows),
         median_seconds=float(np.median(seconds)),
         longest_seconds=max(seconds),
         synthetic=synthetic,
         ages_are_decades=any(utterance.age_is_decade for utterance in utterances),
         degraded_copies=sum(window.copy > 0 for window in windows),
     )
+
+
+def _learnt_bandwidth(windows: Sequence[Window]) -> float:
+    """What nine original windows in ten have at least; or that of the telephone copies, if there are any."""
+    usual = float(np.percentile([window.bandwidth for window in windows if not window.copy] or [0], 10))
+    widths = {window.utterance: window.bandwidth for window in windows if not window.copy}
+    narrowed = [w.bandwidth for w in windows if w.copy and w.bandwidth < MUCH_NARROWER * widths.get(w.utterance, 0)]
+    return min(usual, float(np.median(narrowed))) if narrowed else usual

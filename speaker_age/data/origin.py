@@ -17,7 +17,9 @@ Origin = dict[str, Any]  # options with their values; and KIND, and a digest for
 ORIGIN_FILE = "origin.json"
 KIND = "kind"
 # These say how much of the speech is used, and may differ between a training set and a test set.
-MAY_DIFFER = ("min_speech", "max_frames", "frame_position")
+MAY_DIFFER = ("min_speech", "max_frames", "frame_position", "sounds")
+# These decide where the windows lie. That matters to a back end, but not to a UBM or a T-matrix.
+WINDOW_OPTIONS = ("background_gap", "window_seconds", "sounds")
 
 
 def read_origin(folder: Path) -> Origin:
@@ -40,7 +42,7 @@ def following(settings: Settings, origin: Origin) -> Settings:
 def require_alike(one: Origin, one_place: object, other: Origin, other_place: object) -> None:
     for name in one:
         if name in other and name not in MAY_DIFFER and one[name] != other[name]:
-            difference = f"were made with another {name.removesuffix('_digest')}"
+            difference = f"differ in their {name.removesuffix('_digest')}"
             if name in conf.options():
                 difference = f"have {conf.spelled(name, one[name])} and {conf.spelled(name, other[name])}"
             raise UserError(f"{one_place} and {other_place} do not go together: they {difference}. Make both alike.")

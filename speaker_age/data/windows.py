@@ -1,5 +1,6 @@
 """Windows: the stretches of speech that archives hold entries for, and the `windows` table that lists them."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +26,18 @@ class Window(NamedTuple):
         """Its line of the table, after the id."""
         numbers = f"{self.start:.2f} {self.end:.2f} {self.seconds:.3f} {self.bandwidth:.0f}"
         return f"{self.utterance} {self.copy} {numbers} {self.checksum}"
+
+
+def window_id(utterance: str, number: int) -> str:
+    """For one of several windows, counted from 1."""
+    return f"{utterance}#{number:04d}"
+
+
+def window_of(key: str) -> Window:
+    """All that a key says by itself, for an archive that has lost its table or never had one."""
+    found = re.fullmatch(r"(.+?)(#\d{4,})?(?:#copy(\d+))?", key)
+    assert found
+    return Window(key, found[1], int(found[3] or 0))
 
 
 def read_windows(folder: Path) -> list[Window]:

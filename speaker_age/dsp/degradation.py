@@ -6,7 +6,7 @@ from speaker_age.dsp import backgrounds
 from speaker_age.hints import Array
 
 # The chance of each degradation in a copy. Of the backgrounds, a copy has one at most.
-CHANCES = {"room": 0.4, "microphone": 0.5, "codec": 0.2, "telephone": 0.15}
+CHANCES = {"room": 0.4, "microphone": 0.5, "codec": 0.2, "telephone": 0.15, "clipping": 0.1}
 BACKGROUND_CHANCES = {"noise": 0.37, "music": 0.22, "babble": 0.13, "hum": 0.1}
 SNR_DB = {"noise": (5, 25), "music": (8, 25), "babble": (10, 25), "hum": (10, 30)}
 LONGEST_DECAY = 1.5  # seconds for a room's sound to fall by 60 dB
@@ -48,6 +48,9 @@ def degrade(samples: Array, rate: int, degradations: set[str], rng: np.random.Ge
     if "telephone" in degradations:
         spectrum *= telephone_response(hertz, rng)
     result = irfft(spectrum, size)[:length]
+    if "clipping" in degradations:
+        limit = np.abs(result).max() / np.float32(10 ** (rng.uniform(3, 27) / 20))
+        result = np.clip(result, -limit, limit)
     if "codec" in degradations:
         result = transform_coded(result, rate, rng)
     return through_mu_law(result, rate) if "telephone" in degradations else result

@@ -14,6 +14,7 @@ CELLS_PER_SECOND = 50
 PIECE = 2 * CELLS_PER_SECOND  # loudness is judged in pieces of this many cells
 PIECE_RANK = 10  # a piece is as loud as its tenth loudest cell, so that a click does not count
 LOUDEST_PIECES, SHOUT_DB = 3, 10
+EMPHASIS_DB = 3  # how far the main level may lie under that of the loudest pieces
 MARGIN = CELLS_PER_SECOND  # kept on either side of the speaker's voice, for its soft sounds and a sample of the room
 PAUSE = 8  # cells without speech that are a pause, and not the closure of a consonant
 PATIENCE = 1.25  # a window grows by up to this factor while it waits for a pause
@@ -35,13 +36,12 @@ def piece_levels(power: Array) -> Array:
 
 
 def foreground(power: Array, gap: float, is_voice: Callable[[int], bool]) -> Array:
-    """The cells near sound that is within `gap` dB of the voice at its loudest. (cells,) -> (cells,) of bool.
+    """The cells near lasting sound that is within `gap` dB of the main voice. (cells,) -> (cells,) of bool.
 
-    The measure is a few seconds of the loudest voice and not a share of the recording, so that no amount of faint
-    sound can lower it. `is_voice` judges a piece by its number, so that a loud beep cannot raise it.
+    `is_voice` judges a piece by its number, so that a loud beep is not taken for the main voice.
     """
     levels = piece_levels(power)
-    if (kept := _near(power >= levels.max() / 10 ** (gap / 10))).all():
+    if (kept := _near_sound(power, levels.max() / 10 ** (gap / 10))).all():
         return kept
     voices: list[float] = []
     power = power.copy()
@@ -51,17 +51,30 @@ def foreground(power: Array, gap: float, is_voice: Callable[[int], bool]) -> Arr
         if is_voice(piece):
             voices.append(levels[piece])
         elif not voices:
-            power[piece * PIECE : (piece + 1) * PIECE] = 0
-    if not voices:
-        return kept
-    # One shout or cough lifts the measure only to SHOUT_DB under itself, and one short answer still sets it.
-    loud = max(voices[-1], voices[0] / 10 ** (SHOUT_DB / 10))
-    return _near(power >= loud / 10 ** (gap / 10))
+            power[piece * PIECE : (piece + 1) * PIECE] = levels[piece] = 0
+    return _near_sound(power, _main_level(levels, voices) / 10 ** (gap / 10)) if voices else kept
 
 
-def _near(marked: Array) -> Array:
-    """The cells within MARGIN of a marked one. (cells,) -> (cells,) of bool."""
-    return np.convolve(marked, np.ones(2 * MARGIN + 1, np.float32))[MARGIN:-MARGIN] > 0
+def _main_level(levels: Array, loudest: list[float]) -> float:
+    """The level of a typical piece of the main voice, from those of all pieces and of the loudest few with a voice.
+
+    It stays close to the loudest few, so no amount of faint sound can lower it much. One shout or cough lifts it only
+    to SHOUT_DB under itself.
+    """
+    loud = max(loudest[-1], loudest[0] / 10 ** (SHOUT_DB / 10))
+    levels = np.minimum(levels, loud).astype(float)
+    return max(float(np.quantile(levels, 0.5, weights=levels, method="inverted_cdf")), loud / 10 ** (EMPHASIS_DB / 10))
+
+
+def _near_sound(power: Array, level: float) -> Array:
+    """The cells within MARGIN of one that reaches `level` and has enough such neighbours to be no tick."""
+    loud = power >= level
+    return _count_nearby(loud & (_count_nearby(loud) >= min(PIECE_RANK, np.count_nonzero(loud)))) > 0
+
+
+def _count_nearby(marked: Array) -> Array:
+    """How many cells within MARGIN of each are marked. (cells,) -> (cells,)."""
+    return np.convolve(marked, np.ones(2 * MARGIN + 1, np.float32))[MARGIN:-MARGIN]
 
 
 def cut_points(speech: Array, size: int) -> list[Cut]:
@@ -87,5 +100,7 @@ def cut_points(speech: Array, size: int) -> list[Cut]:
 
 def runs(numbers: Array) -> list[tuple[int, int]]:
     """Ascending integers as ranges: [1, 2, 3, 7] -> [(1, 4), (7, 8)]."""
+    if not len(numbers):
+        return []
     breaks = np.flatnonzero(np.diff(numbers) > 1)
     return list(zip(numbers[np.r_[0, breaks + 1]].tolist(), (numbers[np.r_[breaks, -1]] + 1).tolist(), strict=True))

@@ -63,6 +63,14 @@ def bandwidth(samples: Array, rate: int) -> float:
     return float(min(ends)) * BAND_HZ if ends else rate / 2
 
 
+def clipped_samples(samples: Array) -> int:
+    """How many of (samples,) lie at the top or the bottom, or in the ripple that resampling leaves there."""
+    low, high = float(samples.min()), float(samples.max())
+    if not low < 0 < high:
+        return 0
+    return int(np.count_nonzero(samples > 0.85 * high) + np.count_nonzero(samples < 0.85 * low))
+
+
 def kind_of_sound(samples: Array, rate: int) -> str:
     """SPEECH if some part of (samples,) may be, or else a key of NOT_SPEECH. Gain does not matter. Music may pass."""
     verdict = SILENCE

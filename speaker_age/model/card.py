@@ -18,6 +18,17 @@ class Calibration:
     speakers: int
     intervals: Intervals | None  # None for a classifier, and for too few speakers
 
+    def warnings(self) -> list[str]:
+        warnings = []
+        if not self.beats_constant:
+            warnings.append(
+                "on speakers that it had not heard, the model was no better than a constant guess, beyond what chance "
+                f"explains ({self.measure} {self.error:.2f} against {self.constant_error:.2f})"
+            )
+        if self.measure == "mae" and not self.intervals:
+            warnings.append(f"the model has no intervals: {self.speakers} speakers are too few to calibrate them")
+        return warnings
+
 
 @dataclass(frozen=True)
 class Card:
@@ -33,14 +44,9 @@ class Card:
 
     def warnings(self) -> list[str]:
         """What goes with every answer."""
-        held_out = self.held_out
-        applies = {
-            "the model was trained on synthetic voices and says nothing about real ones": self.training_data.synthetic,
-            "the model was trained on decades, not exact ages": self.training_data.ages_are_decades,
-            f"on speakers that it had not heard, the model was no better than a constant guess ({held_out.measure} "
-            f"{held_out.error:.2f} against {held_out.constant_error:.2f})": not held_out.beats_constant,
-            f"the model has no intervals, because {held_out.speakers} speakers are too few to calibrate them": (
-                held_out.measure == "mae" and not held_out.intervals
-            ),
-        }
-        return [warning for warning in applies if applies[warning]]
+        warnings = []
+        if self.training_data.synthetic:
+            warnings.append("the model was trained on synthetic voices and says nothing about real ones")
+        if self.training_data.ages_are_decades:
+            warnings.append("the model was trained on decades, not exact ages")
+        return warnings + self.held_out.warnings()

@@ -13,6 +13,7 @@ import msgspec
 
 from speaker_age.backends import BACKENDS
 from speaker_age.backends.trained_system import System
+from speaker_age.dsp.cepstra import FEATURE_TYPES
 from speaker_age.errors import UserError
 from speaker_age.files import conf, store
 from speaker_age.hints import Array
@@ -77,6 +78,8 @@ def read_settings(card: Card, folder: Path) -> Settings:
         )
     except UserError as error:
         raise UserError(f"{folder / CARD_FILE} is damaged: {error} {REMEDY}") from None
+    if settings.features.feature_type not in FEATURE_TYPES:
+        raise UserError(f"{folder / CARD_FILE} has an unknown feature type. Upgrade speaker-age, or export it again.")
     for kind in KINDS.values():
         if kind.pretrained:
             settings = kind.pretrained.restore(settings, folder)

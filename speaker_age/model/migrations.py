@@ -28,7 +28,7 @@ def _card_from_1(card: Tree) -> None:
             # It has learnt from unfiltered audio, so only audio with audible hum or rumble gains from the filter.
             "high_pass": 70,
             "high_pass_tolerance": 0.003,
-            "background_gap": 15,
+            "background_gap": 10,
             # Format 1 reads up to 30 s whole, and longer audio in windows of the median. This lies between the two.
             "window_seconds": min(max(2.5 * training["median_seconds"], 5), 30),
             "sounds": ["speech"],

@@ -2,38 +2,28 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from speaker_age.audio.reading import open_array, open_clips
-from speaker_age.audio.recording import Clip
 from speaker_age.backends.answers import Answer, pooled, window_answers
 from speaker_age.backends.base import AGE, DOUBT, PROBABILITIES, Vectors
 from speaker_age.data.classes import band_of
 from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.files import conf
-from speaker_age.hints import Array
 from speaker_age.model.folder import read_card, read_parameters, read_settings
 from speaker_age.model.front_end import Analysis, FrontEnd
-from speaker_age.model.inputs import utterances_of
+from speaker_age.model.sources import Audio, Recorded, batches, clips_of, sources_of
 from speaker_age.settings import RunSettings, Settings
-from speaker_age.threads import available_cores, parallel
+from speaker_age.threads import parallel
 from speaker_age.vectors.kind import Context
 
-Audio = str | os.PathLike[str] | Array
-# A recording's utterances, with its samples if it is an array, or the reason why it cannot be listed.
-Source = tuple[list[Utterance], Array | UserError | None]
-
-RECORDINGS_PER_BATCH = 64  # the back end's support vectors are read once for each batch
-BYTES_PER_BATCH = 20_000_000  # of audio files, since long recordings make many windows
-# The settings that one call can choose. The first four describe the files at hand, so the model's own do not apply.
-OPTIONS = ("channel", "track", "allow_narrowband", "allow_pipes", "raw_rate", "raw_encoding", "raw_channels",
-           "background_gap", "age_bands")  # fmt: skip
+# The settings that one call can choose: those that start afresh, and those whose default is the model's own.
+CALL_OPTIONS = ("channel", "track", "allow_narrowband", "allow_pipes")
+OPTIONS = (*CALL_OPTIONS, "raw_rate", "raw_encoding", "raw_channels", "background_gap", "sounds", "age_bands")
 
 
 @dataclass(frozen=True)
@@ -95,7 +85,7 @@ class Model:
         inputs = [audio] if isinstance(audio, str | os.PathLike | np.ndarray) else audio
         settings = self._with_options(options)
         speakers: dict[str, list[Finding]] = {}
-        for utterance, finding in self._findings(_sources(inputs, sample_rate, settings), sample_rate, settings):
+        for utterance, finding in self._findings(sources_of(inputs, sample_rate, settings), sample_rate, settings):
             if not by_speaker or isinstance(finding, UserError):
                 yield self._prediction(utterance.id, finding, settings)
             elif not utterance.speaker:
@@ -112,12 +102,12 @@ class Model:
         if unknown := [name for name in options if name not in OPTIONS]:
             raise TypeError(f"unknown option {unknown[0]}; there are by_speaker, {', '.join(OPTIONS)}")
         given = conf.checked_values({name: value for name, value in options.items() if value is not None}, "predict")
-        return conf.with_values(self._settings, conf.values_of(Settings(), OPTIONS[:4]) | given)
+        return conf.with_values(self._settings, conf.values_of(Settings(), CALL_OPTIONS) | given)
 
     def _findings(
-        self, sources: Iterable[Source], sample_rate: int | None, settings: Settings
+        self, sources: Iterable[Recorded], sample_rate: int | None, settings: Settings
     ) -> Iterator[tuple[Utterance, Finding | UserError]]:
-        for batch in _batches(sources):
+        for batch in batches(sources):
             parts = parallel(lambda source: self._analyse(source, sample_rate, settings), batch)
             analyses = [pair for part in parts for pair in part]
             answers = iter(self._window_answers([each for _, each in analyses if isinstance(each, Analysis)]))
@@ -128,11 +118,11 @@ class Model:
                     yield utterance, analysis
 
     def _analyse(
-        self, source: Source, sample_rate: int | None, settings: Settings
+        self, source: Recorded, sample_rate: int | None, settings: Settings
     ) -> list[tuple[Utterance, Analysis | UserError]]:
         """One recording's utterances, which share one decoding."""
         analyses: list[tuple[Utterance, Analysis | UserError]] = []
-        for utterance, clip in _clips(source, sample_rate, settings):
+        for utterance, clip in clips_of(source, sample_rate, settings):
             try:
                 if isinstance(clip, UserError):
                     raise clip
@@ -178,47 +168,3 @@ class Model:
             return known
         low, high = intervals(outputs[AGE], np.array(seconds), outputs.get(DOUBT))
         return replace(known, low=float(low), high=float(high))
-
-
-def _clips(source: Source, sample_rate: int | None, settings: Settings) -> Iterator[tuple[Utterance, Clip | UserError]]:
-    utterances, given = source
-    if given is None:
-        yield from open_clips(utterances, settings.audio, settings.run.allow_pipes)
-    elif isinstance(given, UserError):
-        yield utterances[0], given
-    else:
-        try:
-            with closing(open_array(given, sample_rate or 0, Context(settings).rate)) as recording:
-                yield utterances[0], recording.cut(0, None, settings.audio.channel)
-        except UnusableAudio as reason:
-            yield utterances[0], reason
-
-
-def _batches(sources: Iterable[Source]) -> Iterator[list[Source]]:
-    batch, size = list[Source](), 0
-    for source in sources:
-        batch.append(source)
-        with suppress(OSError, ValueError):  # an array, a command, or a file that the reader will report
-            size += Path(source[0][0].audio).stat().st_size
-        if len(batch) == RECORDINGS_PER_BATCH or (size > BYTES_PER_BATCH and len(batch) >= available_cores()):
-            yield batch
-            batch, size = [], 0
-    yield batch
-
-
-def _sources(inputs: Iterable[Audio], sample_rate: int | None, settings: Settings) -> Iterator[Source]:
-    for number, item in enumerate(inputs):
-        if not isinstance(item, str | os.PathLike):
-            if not np.ndim(item):
-                raise UserError(f"an input must be a path or a NumPy array of samples, not a {type(item).__name__}.")
-            if not sample_rate:
-                raise UserError("an array needs its rate: predict(samples, sample_rate=16000).")
-            yield [Utterance(f"array{number}", "", "", "arrays")], np.asarray(item)
-            continue
-        recordings: dict[str, list[Utterance]] = {}
-        try:
-            for utterance in utterances_of(Path(item), settings.run.allow_pipes):
-                recordings.setdefault(utterance.recording, []).append(utterance)
-        except UserError as reason:
-            yield [Utterance(str(item), "", "", "")], reason
-        yield from ((utterances, None) for utterances in recordings.values())

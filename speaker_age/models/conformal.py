@@ -76,7 +76,10 @@ def supported_by(intervals: Intervals, speakers: int) -> Intervals | None:
 
 
 def upper_end(scores: Array, speakers: Array) -> float:
-    """What an utterance of a new speaker, who is counted as lying above all, exceeds 5% of the time. (n,), (n,)."""
+    """The score that an utterance of a new speaker exceeds 5% of the time at most. (n,), (n,).
+
+    The quantile is raised as if the new speaker had the highest score of all, which makes that hold for few speakers.
+    """
     count = len(np.unique(speakers))
     return max(_quantile(scores, min((1 + COVERAGE) / 2 * (count + 1) / count, 1), speakers), 0)
 

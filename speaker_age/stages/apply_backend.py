@@ -18,9 +18,9 @@ from speaker_age.files.atomic import link_or_copy
 from speaker_age.model.card import Calibration
 from speaker_age.models.conformal import Intervals
 from speaker_age.settings import Settings
+from speaker_age.stages.input_vectors import VectorInputs, whole_windows
 from speaker_age.stages.skipped import tally
 from speaker_age.stages.train_backend import ABOUT_FILE, CHECKSUMS_FILE, SPEAKERS_FILE, About, read_about, read_system
-from speaker_age.stages.vector_inputs import VectorInputs, whole_windows
 from speaker_age.workflow.outputs import Output
 
 # Each is a table of <utterance> <value>. A further output of a back end, NAME, gets the table utt2NAME.
@@ -58,6 +58,8 @@ def apply_backend(
         index.tables[SAME_AUDIO] = {w.utterance: trained[w.checksum] for w in windows if w.checksum in trained}
         probabilities = {key: answer.outputs[PROBABILITIES] for key, answer in answers.items() if system.classes}
         write_predictions(index, probabilities, backend, partial, out)
+        if calibration:
+            link_or_copy(calibration / CALIBRATION_FILE, partial / CALIBRATION_FILE)
         link_or_copy(backend / SPEAKERS_FILE, partial / SPEAKERS_FILE)
         known = inputs.skipped(system.spec)
         return tally(index.tables[SKIPPED], total, settings.skip.max_skipped, data or "the vectors", known)
@@ -89,15 +91,20 @@ def write_predictions(index: Index, probabilities: dict, backend: Path, partial:
 
 def _match_kinds(inputs: VectorInputs, about: About, backend: Path) -> None:
     """Refuse vectors that are not what the back end was trained on. A single kind may go by another name."""
-    if len(inputs.sources) == len(about.origins) == 1 and not all(
-        map(len, [*inputs.origins.values(), *about.origins.values()])
-    ):
+    made_elsewhere = {} in (*inputs.origins.values(), *about.origins.values())
+    if made_elsewhere and len(inputs.sources) == len(about.origins) == 1:
         inputs.sources = dict(zip(about.origins, inputs.sources.values(), strict=True))
     if inputs.sources.keys() != about.origins.keys():
         wanted, given = (", ".join(kinds) or "no vectors" for kinds in (about.origins, inputs.sources))
         raise UserError(f"{backend} was trained on {wanted}, and is given {given}. Name the same kinds of vector.")
     for kind, sources in inputs.sources.items():
         require_alike(sources[0].origin, sources[0].folder, about.origins[kind], f"the training vectors of {backend}")
+        learnt = about.origins[kind].get("sounds")
+        if learnt and not set(sources[0].origin.get("sounds", ())) <= set(learnt):
+            raise UserError(
+                f"{sources[0].folder} holds kinds of sound that {backend} has not learnt. Compute it again from the "
+                f"audio with --sounds '{' '.join(learnt)}'."
+            )
 
 
 def _usable_windows(
@@ -115,9 +122,8 @@ def _usable_windows(
     reasons = inputs.skipped(system.spec)
     keys = sorted(groups.keys() | reasons.keys()) if listed is None else listed
     skipped = index.tables[SKIPPED] = {key: reasons.get(key, "it has no vector") for key in keys if key not in groups}
-    for key in keys if not settings.skip.allow_narrowband else ():
-        if key in groups and (reason := about.training.too_narrow(groups[key])):
-            skipped[key] = reason
+    if not settings.skip.allow_narrowband:
+        skipped |= {key: why for key in keys if key in groups and (why := about.training.too_narrow(groups[key]))}
     return [window for key in keys if key not in skipped for window in groups[key]], len(keys)
 
 

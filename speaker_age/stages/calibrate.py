@@ -10,15 +10,15 @@ from speaker_age.backends.systems import labelled_for
 from speaker_age.data.datadir import Utterance
 from speaker_age.data.keyed import read_table
 from speaker_age.data.splits import speaker_folds
-from speaker_age.data.windows import Window, read_windows
+from speaker_age.data.windows import Window, read_windows, window_id
 from speaker_age.files import conf, store
 from speaker_age.hints import Array
 from speaker_age.model.card import Calibration
-from speaker_age.models.conformal import FEWEST_SPEAKERS, calibrate
+from speaker_age.models.conformal import calibrate
 from speaker_age.reports.metrics import mean_of
 from speaker_age.stages.apply_backend import CALIBRATION_FILE, CONSTANT, PREDICTIONS, SECONDS
+from speaker_age.stages.folds import run_folds
 from speaker_age.workflow.experiment import Experiment
-from speaker_age.workflow.folds import run_folds
 from speaker_age.workflow.outputs import Output, log
 
 HELD_OUT = "held_out"
@@ -31,7 +31,7 @@ BOOTSTRAP_SAMPLES = 1000
 
 
 def calibrate_systems(exp: Experiment, names: list[str]) -> None:
-    """A back end's fingerprint covers all that went into it, and so all that goes into the same system on a fold."""
+    """The folds are run only if a back end has changed, since the same data and settings go into both."""
     values = conf.values_of(exp.settings, ["held_out", "random"])
     outputs = {
         name: Output(exp.folder / "calibration" / name, [__name__], values, [exp.folder / "backends" / name])
@@ -60,7 +60,7 @@ def _held_out_sides(exp: Experiment) -> list[list[Utterance]]:
 
 def _short_clips(fold: list[Utterance], windows: dict[str, Window]) -> list[Utterance]:
     """The middles of utterances spread over the fold."""
-    spans = [(u, window) for u in fold if (window := windows.get(u.id) or windows.get(f"{u.id}#0001"))]
+    spans = [(u, window) for u in fold if (window := windows.get(u.id) or windows.get(window_id(u.id, 1)))]
     long = [(u, window) for u, window in spans if window.end - window.start > 1.5 * SHORT_SECONDS]
     clips = []
     for utterance, window in long[:: len(long) // SHORT_CLIPS + 1]:
@@ -94,10 +94,6 @@ def _build(exp: Experiment, name: str, utterances: list[Utterance], folds: list[
     speakers = len(np.unique(truth.speakers[whole]))
     measured = Calibration(measure, error, constant, bool(gain.low and gain.low > 0), speakers, intervals)
     store.save(measured, partial / CALIBRATION_FILE)
-    if not measured.beats_constant:
-        log.warning("On held-out speakers, %s is no better than a constant guess beyond noise. Add speakers.", name)
-    if not classifier and not intervals:
-        log.warning(
-            "%s gets no intervals: they need %d training speakers, and it has %d.", name, FEWEST_SPEAKERS, speakers
-        )
+    for warning in measured.warnings():
+        log.warning("%s: %s. Add speakers.", name, warning)
     return f"{measure} {error:.2f} on {speakers} held-out training speakers; the constant guess has {constant:.2f}"

@@ -13,19 +13,23 @@ from speaker_age.errors import UserError
 from speaker_age.files.text import Problems
 from speaker_age.stages.copy_data import copy_data, read_survey
 from speaker_age.workflow.experiment import Experiment
-from speaker_age.workflow.outputs import only_checking
+from speaker_age.workflow.outputs import fingerprint_of, only_checking
 from speaker_age.workflow.resources import check_resources
 
 
 def take_in_data(exp: Experiment) -> None:
     """The problems of all the data directories are reported together."""
     sources, data = {name: Path(source) for name, source in exp.remembered.sources.items()}, exp.folder / "data"
-    if only_checking():  # later stages can do without a data directory that is no longer there
-        sources = {name: source for name, source in sources.items() if source.exists() or not (data / name).exists()}
     sets, failures = {}, []
     for name, source in sources.items():
         try:
-            sets[name] = read_data_dir(source, allow_pipes=str(source) in exp.remembered.piped)
+            if source.exists() or not (data / name).exists():
+                sets[name] = read_data_dir(source, allow_pipes=str(source) in exp.remembered.piped)
+            elif only_checking():  # later stages need only the copy, as long as that is intact
+                fingerprint_of(data / name)
+            else:
+                option = "--train" if name == "train" else "--test"
+                failures.append(f"{source} no longer exists. If it has moved, name its new place with {option}.")
         except UserError as error:
             failures.append(str(error))
     if failures:
@@ -33,7 +37,8 @@ def take_in_data(exp: Experiment) -> None:
     is_top = not exp.remembered.parent  # a sub-experiment's data is its parent's, split by speaker
     if is_top and "train" in sets:
         _check_labels(exp, sets)
-        for name in list(sets)[1:] if not only_checking() else ():
+    if is_top and not only_checking():
+        for name in exp.test_sets:
             _check_separate(sets["train"], sets[name], sources[name], exp.settings.speakers.similar_speakers)
     for name, utterances in sets.items():
         copy_data(utterances, sources[name], data / name, data / "train", exp.settings)
@@ -59,7 +64,9 @@ def _check_labels(exp: Experiment, sets: dict[str, list[Utterance]]) -> None:
                 f"{source} has one speaker, and {name} cannot learn age from one voice. "
                 "Check utt2spk, or add speakers; --systems constant needs only one."
             )
-        for test in list(sets)[1:] if spec.backend.classifier else ():
+        if not spec.backend.classifier:
+            continue
+        for test in list(sets)[1:]:
             known, found = ({u.label for u in each} for each in (usable, labelled_for(True, sets[test], exp.settings)))
             if found and not found & known:
                 raise UserError(
@@ -73,9 +80,10 @@ def _check_separate(train: list[Utterance], test: list[Utterance], source: Path,
     problems, speakers = Problems(), [sorted({u.speaker for u in part}) for part in (test, train)]
     for speaker in sorted(set(speakers[0]) & set(speakers[1])):
         problems.add("speaker", f"speaker {speaker} is also in the training data")
-    for speaker, other in lookalikes(*speakers).items() if similar_speakers == "refuse" else ():
-        remedy = "If they are two people, add --similar-speakers distinct"
-        problems.add("spelling", f"speaker {speaker} looks like the training speaker {other}. {remedy}")
+    if similar_speakers == "refuse":
+        for speaker, other in lookalikes(*speakers).items():
+            remedy = "If they are two people, add --similar-speakers distinct"
+            problems.add("spelling", f"speaker {speaker} looks like the training speaker {other}. {remedy}")
     identity = _identities({u.audio for u in train}, {u.audio for u in test})
     trained: dict[str, list[Utterance]] = {}
     for utterance in train:

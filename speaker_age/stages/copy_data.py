@@ -1,22 +1,19 @@
 """Stage 0: a clean copy of a data directory, with the audio settings that were `auto` settled for it."""
 
-import hashlib
-import os
-import stat
-from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from speaker_age.audio.survey import NARROW_RATE, Survey, survey
+from speaker_age.audio.stamps import STAMPS_FILE, audio_stamps
+from speaker_age.audio.survey import LONGEST_WINDOW, NARROW_RATE, Survey, survey
 from speaker_age.data.datadir import SYNTHETIC, Utterance, data_dir_files, write_data_dir
-from speaker_age.data.keyed import is_command, read_table, write_keyed
+from speaker_age.data.keyed import read_table, write_keyed
 from speaker_age.files import conf
 from speaker_age.settings import Settings
-from speaker_age.workflow.fingerprints import digest, is_output
-from speaker_age.workflow.outputs import Output, parents_outputs
+from speaker_age.workflow.fingerprints import changed_files, digest, is_output
+from speaker_age.workflow.outputs import Output
+from speaker_age.workflow.parents import parents_outputs
 
-STAMPS_FILE = "stamps"
 SURVEY_FILE = "survey.json"
-SAMPLED_BYTES = 256
 SURVEYED_SETTINGS = ("audio", "windows")
 
 
@@ -56,42 +53,19 @@ def describe_settled(found: Survey, settings: Settings) -> str:
 
 
 def settled_for(data: Path, utterances: list[Utterance], settings: Settings) -> Settings:
-    """Without `auto` in the audio settings: as stage 0 has settled them, or else as suits this directory."""
-    if None not in (settings.audio.sample_rate, settings.windows.window_seconds, settings.windows.sounds):
-        return settings
-    return (read_survey(data) if (data / SURVEY_FILE).exists() else survey(utterances, settings)).settled(settings)
+    """Without `auto` in the audio settings: as stage 0 has settled them, or else as suits this directory.
+
+    Outside an experiment the windows do not follow the data, or a training set and a test set would get different ones.
+    """
+    if (data / SURVEY_FILE).exists():
+        return read_survey(data).settled(settings)
+    if settings.audio.sample_rate and settings.windows.sounds is not None:
+        return Survey(0, LONGEST_WINDOW, (), 0, 0).settled(settings)
+    return replace(survey(utterances, settings), window_seconds=LONGEST_WINDOW).settled(settings)
 
 
 def stamps_of(data: Path, utterances: list[Utterance]) -> dict[str, str]:
-    """Stage 0 has just looked at the audio of its own copies."""
-    stamps = read_table(data / STAMPS_FILE) if is_output(data) else {}
-    return stamps if stamps.keys() == {u.id for u in utterances} else audio_stamps(utterances)
-
-
-def audio_stamps(utterances: Iterable[Utterance]) -> dict[str, str]:
-    """For each utterance, a word that changes when its audio may have, but not when its file has only moved."""
-    states: dict[str, object] = {}
-    stamps = {}
-    for u in utterances:
-        if u.audio not in states:
-            states[u.audio] = _command_state(u.audio) if is_command(u.audio) else _file_state(u.audio)
-        text = f"{u.start} {u.end} {u.channel} {states[u.audio]}"
-        stamps[u.id] = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
-    return stamps
-
-
-def _command_state(command: str) -> object:
-    """Any word of a command may name a file that it reads."""
-    return command, [_file_state(word.strip("'\"<|")) for word in command.split()]
-
-
-def _file_state(path: str) -> tuple[int, int, bytes] | None:
-    """Its size, its time of change, and a little of its middle, since unpacking can give many files the same time."""
-    try:
-        status = os.stat(path)  # noqa: PTH116 - several times quicker than pathlib
-        if not stat.S_ISREG(status.st_mode):
-            return None
-        with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 - as above
-            return status.st_size, status.st_mtime_ns, os.pread(stream.fileno(), SAMPLED_BYTES, status.st_size // 2)
-    except (OSError, ValueError):  # the audio reader reports a file that is missing
-        return None
+    """A copy that stage 0 has made lists them, so that later stages need not visit every file again."""
+    if is_output(data) and (data / STAMPS_FILE).exists() and not changed_files(data):
+        return read_table(data / STAMPS_FILE)
+    return audio_stamps(utterances)

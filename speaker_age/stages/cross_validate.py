@@ -13,17 +13,17 @@ from speaker_age.data.splits import speaker_folds
 from speaker_age.files import conf
 from speaker_age.hints import Array
 from speaker_age.stages.apply_backend import CONSTANT, write_predictions
+from speaker_age.stages.folds import run_folds
 from speaker_age.stages.skipped import tally
 from speaker_age.stages.train_backend import read_about
 from speaker_age.workflow.experiment import Experiment
-from speaker_age.workflow.folds import run_folds
 from speaker_age.workflow.outputs import Output
 
 FOLDS = "folds"  # the sub-experiments' folder, and the file in scores/SYSTEM/ that holds their number
 
 
 def cross_validate(exp: Experiment) -> None:
-    """A back end's fingerprint covers all that went into it, and so all that goes into the same system on a fold."""
+    """The folds are run only if a back end has changed, since the same data and settings go into both."""
     values = conf.values_of(exp.settings, ["folds", "random", "skip", "held_out"])
     outputs = {}
     for name in exp.specs:

@@ -11,6 +11,7 @@ from speaker_age import __version__
 from speaker_age.backends.base import Examples
 from speaker_age.backends.systems import SystemSpec
 from speaker_age.data.datadir import Utterance
+from speaker_age.data.origin import following
 from speaker_age.dsp.cepstra import outline
 from speaker_age.files import conf, store
 from speaker_age.hints import Array
@@ -21,9 +22,10 @@ from speaker_age.models.novelty import Novelty, fit_novelty
 from speaker_age.settings import Settings
 from speaker_age.stages.apply_backend import CALIBRATION_FILE
 from speaker_age.stages.copy_data import read_survey
-from speaker_age.stages.inputs import Features
+from speaker_age.stages.input_archives import Features
+from speaker_age.stages.input_models import MATRIX_FILE, UBM_FILE
+from speaker_age.stages.score import public_name
 from speaker_age.stages.train_backend import read_about, read_system
-from speaker_age.stages.trained_models import MATRIX_FILE, UBM_FILE
 from speaker_age.vectors import KINDS
 from speaker_age.workflow.experiment import Experiment
 from speaker_age.workflow.fingerprints import digest
@@ -46,8 +48,11 @@ def export_model(exp: Experiment, name: str) -> None:
     feats = [exp.folder / "feats" / each for each in (exp.training_sets(spec) if with_copies else ["train"])]
 
     def build(partial: Path) -> str:
-        settings = _with_weights_exported(read_survey(exp.folder / "data/train").settled(exp.settings), spec, partial)
-        training, given = read_about(backend).training, exp.remembered.extractor or exp.remembered.ubm
+        about, settings = read_about(backend), read_survey(exp.folder / "data/train").settled(exp.settings)
+        for origin in about.origins.values():  # how the vectors were really made, whatever the settings are by now
+            settings = following(settings, origin)
+        settings = _with_weights_exported(settings, spec, partial)
+        training, given = about.training, exp.remembered.extractor or exp.remembered.ubm
         if given and model_folder.is_model(Path(given)) and model_folder.read_card(Path(given)).training_data.synthetic:
             training = replace(training, synthetic=True)
         card = Card(
@@ -90,8 +95,7 @@ def _test_figures(report: Path, name: str, settings: Settings) -> dict[str, Any]
     figures, sets = {}, json.loads((report / "results.json").read_bytes())["test_sets"]
     for number, (title, systems) in enumerate(sets.items(), start=1):
         if own := systems.get(name):
-            shown = title if number == 1 or settings.scoring.name_test_sets else f"test_{number}"
-            figures[shown] = own["utterance"]["all"] if "utterance" in own else own
+            figures[public_name(title, number, settings)] = own["utterance"]["all"] if "utterance" in own else own
     return figures
 
 

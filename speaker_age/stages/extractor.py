@@ -13,8 +13,8 @@ from speaker_age.models.arrays import Tensor
 from speaker_age.models.torch_arrays import arrays_for
 from speaker_age.models.total_variability import Extractor, Sums
 from speaker_age.settings import Settings
-from speaker_age.stages.inputs import Input
-from speaker_age.stages.trained_models import MATRIX_FILE, carry_ubm
+from speaker_age.stages.input_archives import Input
+from speaker_age.stages.input_models import MATRIX_FILE, carry_ubm
 from speaker_age.workflow.checkpoints import iterate
 from speaker_age.workflow.jobs import Jobs
 from speaker_age.workflow.outputs import Output, log

@@ -13,27 +13,30 @@ from pathlib import Path
 import numpy as np
 
 from speaker_age.audio.copies import COPY_SETTINGS, degraded_copies
-from speaker_age.audio.excerpts import CONDITIONING_SETTINGS, WINDOW_SETTINGS, Excerpt, Speech, measured
+from speaker_age.audio.excerpts import CONDITIONING_SETTINGS, WINDOW_SETTINGS, Excerpt, Speech, measured, window_seconds
 from speaker_age.audio.reading import group_by_recording, open_clips
 from speaker_age.audio.recording import Clip
+from speaker_age.audio.stamps import STAMPS_FILE
 from speaker_age.data.archive import Archive
 from speaker_age.data.datadir import Utterance, read_data_dir
 from speaker_age.data.index import NOTES, SKIPPED, Index, ShardWriter
 from speaker_age.data.keyed import read_table
-from speaker_age.data.origin import KIND, Origin, write_origin
+from speaker_age.data.origin import KIND, WINDOW_OPTIONS, Origin, write_origin
 from speaker_age.data.windows import WINDOWS, Window, read_windows
 from speaker_age.errors import UnreadableAudio, UnusableAudio
 from speaker_age.files import conf
 from speaker_age.files.atomic import link_or_copy
+from speaker_age.files.text import counted
 from speaker_age.hints import Array
 from speaker_age.settings import Settings
-from speaker_age.stages.copy_data import STAMPS_FILE, settled_for, stamps_of
+from speaker_age.stages.copy_data import settled_for, stamps_of
 from speaker_age.stages.skipped import tally
 from speaker_age.vectors import KINDS
 from speaker_age.vectors.kind import Context
 from speaker_age.workflow.fingerprints import code_digest, digest
 from speaker_age.workflow.jobs import Jobs
-from speaker_age.workflow.outputs import Output, build_together, log, only_checking, parents_outputs
+from speaker_age.workflow.outputs import Output, build_together, log, only_checking
+from speaker_age.workflow.parents import parents_outputs
 from speaker_age.workflow.shards import Shard, progress_bar
 
 FEATURES = "feats"
@@ -67,11 +70,15 @@ def compute_from_audio(data: Path, product: Product, settings: Settings, ahead: 
     utterances = read_data_dir(data, labelled=False, allow_pipes=settings.run.allow_pipes, check_audio=False)
     settings, stamps = settled_for(data, utterances, settings), stamps_of(data, utterances)
     audio = digest(stamps)
-    outputs = {each: _output(each, audio, settings) for each in ([product] if only_checking() else [product, *ahead])}
-    readable_again = not only_checking() and _can_be_read_again(product.folder, utterances, settings)
-    stale = [each for each in list(outputs)[1:] if readable_again or outputs[each].why_stale()]
-    if readable_again or outputs[product].needs_making():
-        stale.insert(0, product)
+    if only_checking():
+        _output(product, audio, settings).needs_making()
+        return
+    outputs = {each: _output(each, audio, settings) for each in (product, *ahead)}
+    if _can_be_read_again(product.folder, utterances, settings):
+        stale = list(outputs)
+    else:
+        stale = [product] if outputs[product].needs_making() else []
+        stale += [each for each in ahead if outputs[each].why_stale()]
 
     def build(partials: dict[Path, Path]) -> dict[Path, str]:
         products = [each for each in stale if each.folder in partials]
@@ -95,10 +102,13 @@ def compute_from_audio(data: Path, product: Product, settings: Settings, ahead: 
                 summaries[each.folder] = f"{len(index.places)} degraded copies"
             else:
                 skipped = index.tables[SKIPPED]
+                if each.kind in KINDS and KINDS[each.kind].optional and each in ahead:
+                    shown |= skipped.keys()  # a fusion still uses these, so a list of them would mislead
                 summaries[each.folder] = tally(skipped, len(utterances), settings.skip.max_skipped, data, shown)
                 shown |= skipped.keys()
-        for note, count in Counter(indexes.each[0].tables.get(NOTES, {}).values()).most_common(3):
-            log.warning("%s: %s: %s", data, "one utterance" if count == 1 else f"{count} utterances", note)
+        if notes := indexes.each[0].tables.get(NOTES):
+            usual, table = Counter(notes.values()).most_common(1)[0][0], products[0].folder / NOTES
+            log.warning("%s has a note on %s, such as: %s", table, counted(len(notes), "utterance"), usual)
         return summaries
 
     if stale:
@@ -106,10 +116,11 @@ def compute_from_audio(data: Path, product: Product, settings: Settings, ahead: 
 
 
 def _origin(product: Product, settings: Settings) -> Origin:
+    windows = conf.values_of(settings, WINDOW_OPTIONS)
     if product.kind == FEATURES:
-        return conf.values_of(settings, [*CONDITIONING_SETTINGS, "features"])
+        return windows | conf.values_of(settings, [*CONDITIONING_SETTINGS, "features"])
     names = [*CONDITIONING_SETTINGS, "frame_shift", "crop", *KINDS[product.kind].settings]
-    return conf.values_of(settings, names) | {KIND: product.kind}
+    return windows | conf.values_of(settings, names) | {KIND: product.kind}
 
 
 def _output(product: Product, audio: str, settings: Settings) -> Output:
@@ -119,13 +130,14 @@ def _output(product: Product, audio: str, settings: Settings) -> Output:
         modules.append(kind.make.__module__)
         inputs = kind.pretrained.files(settings) if kind.pretrained else []
     values = conf.values_of(settings, [*names, *(["crop", *kind.settings] if kind else ["features"])])
+    values["window_seconds"] = window_seconds(settings)
     return Output(
         product.folder, modules, values, inputs, {"product": [product.kind, product.degraded], "audio": audio}
     )
 
 
 def _can_be_read_again(folder: Path, utterances: list[Utterance], settings: Settings) -> bool:
-    """Whether a file that could not be opened, or a command that failed, now works. No stamp need show that."""
+    """Whether a file that could not be opened, or a command that failed, now works, though its stamp is the same."""
     failed = read_table(folder / UNREADABLE)
     again = open_clips([u for u in utterances if u.id in failed], settings.audio, settings.run.allow_pipes)
     return any(isinstance(clip, Clip) for _, clip in again)
@@ -212,8 +224,9 @@ def _write_utterance(
                         written.add(product)
                     except UnusableAudio as reason:
                         reasons[product] = reason
-        for writer in writers.values() if speech.notes else ():
-            writer.index.note(NOTES, key, "; ".join(speech.notes))
+        if speech.notes:
+            for writer in writers.values():
+                writer.index.note(NOTES, key, "; ".join(speech.notes))
     except UnusableAudio as reason:
         reasons = dict.fromkeys(writers, reason)
     for product in reasons.keys() - written:

@@ -14,13 +14,14 @@ from speaker_age.data.datadir import SYNTHETIC, Utterance, label_files, read_lab
 from speaker_age.data.fields import parse_number
 from speaker_age.data.keyed import read_keyed, read_table
 from speaker_age.errors import UserError
-from speaker_age.files import conf
-from speaker_age.files.text import Problems
+from speaker_age.files import conf, store
+from speaker_age.files.text import Problems, counted
+from speaker_age.model.card import Calibration
 from speaker_age.reports.document import SUMMARY_FILE, Section, write_report
 from speaker_age.reports.results import Scored, results_of
 from speaker_age.reports.sections import caveats_for, headline_tables, set_items
 from speaker_age.settings import Settings
-from speaker_age.stages.apply_backend import CONSTANT, INTERVALS, PREDICTIONS, SAME_AUDIO
+from speaker_age.stages.apply_backend import CALIBRATION_FILE, CONSTANT, INTERVALS, PREDICTIONS, SAME_AUDIO
 from speaker_age.stages.cross_validate import FOLDS
 from speaker_age.stages.train_backend import ABOUT_FILE, SPEAKERS_FILE, About, read_about
 from speaker_age.workflow.fingerprints import is_output
@@ -50,6 +51,11 @@ def scored_sets(data: Path, predictions: list[Path], further: list[str]) -> list
     return [first, *(ScoredSet(n, data.parent / n, {s: f / n for s, f in systems.items()}) for n in further)]
 
 
+def public_name(name: str, number: int, settings: Settings) -> str:
+    """What a report or a model calls a test set. Further ones have the names of the user's folders."""
+    return name if number == 1 or settings.scoring.name_test_sets else f"test_{number}"
+
+
 def _table_of(predictions: Path) -> Path:
     return predictions if predictions.is_file() else predictions / PREDICTIONS
 
@@ -64,20 +70,19 @@ def score(sets: list[ScoredSet], out: Path, settings: Settings) -> None:
         sections, summary, results = [], [], {}
         abouts = {system: read_about(folder) for system, folder in sets[0].predictions.items() if _is_ours(folder)}
         for number, each in enumerate(sets, start=1):
-            title = each.name if number == 1 or settings.scoring.name_test_sets else f"test_{number}"
+            title = public_name(each.name, number, settings)
             log.info("%s is %s", title, each.data)
             scored = _read_scores(each, settings)
             results[each.name] = {system: results_of(own, settings.scoring) for system, own in scored.items()}
             sections.append(Section(title, set_items(title, scored, results[each.name])))
-            heading = title if title == each.name else f"{title} ({each.name})"
-            summary += [table.text() for table in headline_tables(heading, results[each.name])]
+            summary += [table.text() for table in headline_tables(title, results[each.name])]
         caveats = _caveats(sets, list(abouts.values()))
         about = _about(abouts, caveats)
         if caveats:
             sections.insert(0, Section("Read this first", [*caveats]))
         write_report(partial, "Speaker age: results", [*sections, _method(about)], {"test_sets": results, **about})
         (partial / SUMMARY_FILE).write_text("\n\n".join(summary + caveats), encoding="utf-8")
-        return f"{', '.join(sets[0].predictions)} scored on {', '.join(each.name for each in sets)}"
+        return f"{', '.join(sets[0].predictions)} scored on {counted(len(sets), 'test set')}"
 
     inputs = [path for each in sets for path in label_files(each.data)]
     inputs += [path if is_output(path) else _table_of(path) for each in sets for path in each.predictions.values()]
@@ -140,6 +145,9 @@ def _caveats(sets: list[ScoredSet], abouts: list[About]) -> list[str]:
     synthetic = any(a.training.synthetic for a in abouts) or any((each.data / SYNTHETIC).exists() for each in sets)
     decades = any(a.training.ages_are_decades for a in abouts) or any((s.data / "utt2age_kind").exists() for s in sets)
     caveats = caveats_for(synthetic, decades)
+    for name, folder in sets[0].predictions.items():
+        if (folder / CALIBRATION_FILE).is_file():
+            caveats += (f"{name}: {each}." for each in store.load(Calibration, folder / CALIBRATION_FILE).warnings())
     if foreign := [name for name, path in sets[0].predictions.items() if not _is_ours(path)]:
         caveats.append(
             f"Nothing is known of the training data of {', '.join(foreign)}. So it may hold these speakers, and the "

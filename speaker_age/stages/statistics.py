@@ -12,8 +12,8 @@ from speaker_age.files import conf, store
 from speaker_age.hints import Array
 from speaker_age.models.gmm import Gmm
 from speaker_age.settings import CropSettings, Settings
-from speaker_age.stages.inputs import Features
-from speaker_age.stages.trained_models import TrainedModel, carry_ubm
+from speaker_age.stages.input_archives import Features
+from speaker_age.stages.input_models import TrainedModel, carry_ubm
 from speaker_age.vectors.alignment import ALIGNMENT_SETTINGS, statistics_under
 from speaker_age.workflow.jobs import Jobs
 from speaker_age.workflow.outputs import Output

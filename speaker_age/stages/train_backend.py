@@ -16,7 +16,7 @@ from speaker_age.data.origin import Origin
 from speaker_age.errors import UserError
 from speaker_age.files import conf, store
 from speaker_age.settings import Settings
-from speaker_age.stages.vector_inputs import VectorInputs
+from speaker_age.stages.input_vectors import VectorInputs
 from speaker_age.vectors import KINDS
 from speaker_age.workflow.outputs import Output
 
@@ -47,7 +47,14 @@ def train_backend(backend: str, data: Path, inputs: VectorInputs, out: Path, set
         examples, windows = inputs.examples(spec, labelled)
         if not windows:
             label = "a class" if spec.backend.classifier else "an age"
-            raise UserError(f"no utterance of {data} has both {label} and all the vectors. Check that the ids agree.")
+            raise UserError(
+                f"no utterance of {data} has both {label} and every kind of vector. Check that the ids agree, and "
+                "give files that are parts of one archive the same name: NAME=FILE."
+            )
+        if not any(w.copy for w in windows) and any(
+            w.copy for each in inputs.sources.values() for s in each for w in s.windows
+        ):
+            raise UserError("only some kinds of vector have degraded copies. Give them for all kinds, or for none.")
         system, used = fit_system(spec, examples, settings), examples.each_once().utterances
         training = describe_training(used, windows, (data / SYNTHETIC).exists())
         truth = Examples(labelled, {})
@@ -67,8 +74,10 @@ def train_backend(backend: str, data: Path, inputs: VectorInputs, out: Path, set
 def backend_output(backend: str, data: Path, inputs: VectorInputs, out: Path, settings: Settings) -> Output:
     if backend not in backends.BACKENDS:
         raise UserError(f"unknown back end {backend}. Use one of {', '.join(backends.BACKENDS)}.")
-    if bool(inputs.sources) == (backend == "constant"):
-        raise UserError("the back end `constant` takes no VECTORS, and every other needs some. See --help.")
+    if backend == "constant" and inputs.sources:
+        raise UserError("the constant guess takes no VECTORS. Leave them out.")
+    if backend != "constant" and not inputs.sources:
+        raise UserError("VECTORS are missing: the arguments are DATA VECTORS... OUT.")
     if not (files := label_files(data)):
         read_labels(data)  # says what is wrong with the folder
     own = backends.BACKENDS[backend]

@@ -13,8 +13,8 @@ from speaker_age.models import gmm
 from speaker_age.models.gmm import Aligner, Gmm, GmmSums
 from speaker_age.models.torch_arrays import arrays_for
 from speaker_age.settings import Settings
-from speaker_age.stages.inputs import Features
-from speaker_age.stages.trained_models import UBM_FILE
+from speaker_age.stages.input_archives import Features
+from speaker_age.stages.input_models import UBM_FILE
 from speaker_age.workflow.checkpoints import iterate
 from speaker_age.workflow.jobs import Jobs
 from speaker_age.workflow.outputs import Output, log

@@ -15,10 +15,10 @@ from speaker_age.hints import Array
 from speaker_age.models.gmm import Gmm
 from speaker_age.models.torch_arrays import arrays_for
 from speaker_age.settings import Settings
-from speaker_age.stages.inputs import Features, Input, joined_archive
+from speaker_age.stages.input_archives import Features, Input, joined_archive
+from speaker_age.stages.input_models import TrainedModel
 from speaker_age.stages.skipped import tally
 from speaker_age.stages.statistics import require_same_dims, settings_for
-from speaker_age.stages.trained_models import TrainedModel
 from speaker_age.vectors import KINDS
 from speaker_age.vectors.kind import Context
 from speaker_age.workflow.jobs import Jobs

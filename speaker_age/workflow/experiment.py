@@ -12,9 +12,9 @@ from speaker_age.errors import UserError
 from speaker_age.files.atomic import write_text
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
-from speaker_age.workflow.outputs import EXPERIMENT_FILE
+from speaker_age.workflow.parents import EXPERIMENT_FILE
+from speaker_age.workflow.step_options import SETTINGS_FILE
 
-SETTINGS_FILE = "settings.json"
 # Beside the data sets, under feats/, stats/ and vectors/KIND/:
 DEGRADED = "train_degraded"  # the degraded copies of the training set
 WHOLE_STATS = "train_whole"  # uncropped statistics for the T-matrix, where --max-frames crops the others

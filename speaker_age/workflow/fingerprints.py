@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
@@ -13,7 +14,9 @@ import speaker_age
 from speaker_age.files.atomic import written_files
 
 RECORD = "fingerprint.json"
-# Of these, only the size and both ends are read. They are too large to read at every step, and nobody edits them.
+WHOLE_INPUT_BYTES = 32 << 20  # a larger input counts as changed when its size or its time of change does
+# Of an output's own files with these suffixes, only the size and both ends are read, since they are large and nobody
+# edits them. The end of an .npz file holds checksums of all its arrays.
 LARGE_SUFFIXES, END_BYTES = (".ark", ".npz", ".safetensors"), 1 << 16
 # Code that decides how the work is done, and no result.
 PLUMBING = ("errors", "hints", "program", "settings", "threads", "workflow", "runners")
@@ -58,6 +61,25 @@ def changed_files(folder: Path) -> list[str]:
     return [name for name, was in files.items() if not (folder / name).is_file() or file_digest(folder / name) != was]
 
 
+@cache
+def why_unsound(folder: Path) -> str | None:
+    """What has changed in an output, or in anything that it was made from. An input may be deleted to save space."""
+    if changed := changed_files(folder):
+        return f"is not as it was written: its {changed[0]} was changed or deleted"
+    record = read_record(folder)
+    if not record or not record.code:  # an earlier release's digests cannot be compared
+        return None
+    for relative, was in record.inputs.items():
+        source = Path(os.path.normpath(folder / relative))
+        made = None if source.is_file() else read_record(source)
+        now = input_digest(source) if source.is_file() else made.fingerprint if made else was
+        if now != was:
+            return f"was made from {source}, which has changed since"
+        if made and (reason := why_unsound(source)):
+            return f"was made from {source}, which {reason}"
+    return None
+
+
 def is_output(folder: Path) -> bool:
     """Whether a step wrote this folder, in this release or an earlier one."""
     return RECORD in written_files(folder) if folder.is_dir() else False
@@ -76,8 +98,16 @@ def file_digest(path: Path) -> str:
         return hashlib.sha256(b"%d %b%b" % (size, head, stream.read())).hexdigest()[:32]
 
 
+def input_digest(path: Path) -> str:
+    """Of a file that the recipe may not have written. Its ends will not do, as vectors change without moving."""
+    status = path.stat()
+    if status.st_size > WHOLE_INPUT_BYTES:
+        return digest([status.st_size, status.st_mtime_ns]) if path.suffix != ".npz" else file_digest(path)
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:32]
+
+
 def code_digest(modules: Iterable[str]) -> str:
-    """Of these modules and all that they import. So an upgrade, or an edit, makes stale just what it can affect.
+    """Of these modules and all that they import. So an edit makes stale only what it can affect.
 
     A registry such as `speaker_age.vectors` counts only where it is named here: a step names the one kind it uses.
     """

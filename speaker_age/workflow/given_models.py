@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from speaker_age.audio.excerpts import CONDITIONING_SETTINGS
-from speaker_age.data.origin import MAY_DIFFER, options_in, read_origin
+from speaker_age.data.origin import MAY_DIFFER, WINDOW_OPTIONS, options_in, read_origin
 from speaker_age.errors import UserError
 from speaker_age.files import conf, store
 from speaker_age.hints import Array
@@ -67,4 +67,6 @@ def _fixed_by_step(folder: Path, with_matrix: bool) -> conf.Values:
             f"{folder} does not say how its features were made, so run.sh cannot compute the same. Go on with the "
             "steps themselves (docs/steps.md), or train it again on the output of steps/compute_features.py."
         )
-    return {name: value for name, value in fixed.items() if conf.options()[name].group != "crop"}
+    return {
+        name: value for name, value in fixed.items() if name not in (*WINDOW_OPTIONS, "max_frames", "frame_position")
+    }

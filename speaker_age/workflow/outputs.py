@@ -8,36 +8,41 @@ import json
 import logging
 import os
 import shlex
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from speaker_age.errors import UserError
 from speaker_age.files import conf
-from speaker_age.files.atomic import files_under, link_or_copy, partial_folder, whole_folder, write_text
+from speaker_age.files.atomic import files_under, partial_folder, whole_folder, write_text, written_files
 from speaker_age.workflow.fingerprints import (
     Record,
-    changed_files,
     code_digest,
     digest,
     file_digest,
+    input_digest,
+    is_output,
     read_record,
+    why_unsound,
     write_record,
 )
+from speaker_age.workflow.parents import link_twin
 
 log = logging.getLogger("speaker_age")
 log.setLevel(logging.DEBUG)
 
-EXPERIMENT_FILE = "experiment.json"
 # run.sh sets this to the stage's number in the stages before --stage. A step then makes nothing, and fails if stale.
 CHECK_VARIABLE = "SPEAKER_AGE_CHECK_STAGE"
 UNFINISHED = "unfinished"  # holds the recipe of the output that a partial folder is on its way to
 LOGS = ("log", "jobs")
+# Each says what kind of output a folder holds.
+MAIN_FILES = ("wav.scp", "feats.scp", "ubm.npz", "stats.scp", "matrix.npz", "vectors.scp", "system.npz",
+              "utt2pred", "report.html", "model.json")  # fmt: skip
 
 
 def only_checking() -> bool:
@@ -63,7 +68,7 @@ class Output:
                 return (
                     f"was made with {conf.spelled(name, made_with)}, and the setting is now {conf.spelled(name, value)}"
                 )
-        if reason := _why_unsound(self.folder.resolve()):
+        if reason := why_unsound(self.folder.resolve()):
             return reason
         if not all(path.exists() for path in self.inputs):
             return "was made from something that is no longer there"
@@ -111,16 +116,19 @@ def build_together(
 
     An output that the parent experiment has already is linked from there, and `build` does not get it.
     """
+    for output in outputs:
+        _check_not_an_input(output)
     records, started = {output.folder: output._record() for output in outputs}, time.perf_counter()
     with ExitStack() as stack:
         partials = {folder: stack.enter_context(_building(folder, records[folder], resume)) for folder in records}
-        summaries = {folder: _link_twin(folder, records[folder], partials[folder]) for folder in records}
+        summaries = {folder: link_twin(folder, records[folder], partials[folder]) for folder in records}
         if own := {folder: partial for folder, partial in partials.items() if not summaries[folder]}:
             with _logging_to(list(own.values())):
                 summaries |= build(own)
                 log.info("%s", "; ".join(summaries[folder] for folder in own))
         for folder, partial in partials.items():
             (partial / UNFINISHED).unlink()
+            _check_same_kind(folder, partial)
             files = {
                 name: file_digest(partial / name) for name in files_under(partial) if name.split("/")[0] not in LOGS
             }
@@ -128,7 +136,7 @@ def build_together(
             write_record(
                 replace(records[folder], files=files, summary=summaries[folder], fingerprint=fingerprint), partial
             )
-    _why_unsound.cache_clear()
+    why_unsound.cache_clear()
     for folder, summary in summaries.items():
         print(f"{folder}: {summary} ({time.perf_counter() - started:.1f} s)", file=sys.stderr)
 
@@ -136,54 +144,28 @@ def build_together(
 def fingerprint_of(path: Path) -> str:
     """Of a file, or of an output that can be built on."""
     if path.is_file():
-        return file_digest(path)
+        return input_digest(path)
     record = read_record(path)
     if not record:
         raise UserError(f"{path} is missing or incomplete. Run the step that makes it.")
-    if reason := _why_unsound(path.resolve()):
+    if reason := why_unsound(path.resolve()):
         raise UserError(f"{path} {reason}. Repeat the steps that lead to it.")
     return record.fingerprint
 
 
-@cache
-def _why_unsound(folder: Path) -> str | None:
-    """What has changed in an output, or in anything that it was made from. An input may be deleted to save space."""
-    record = read_record(folder)
-    assert record
-    if changed := changed_files(folder):
-        return f"is not as it was written: its {changed[0]} was changed or deleted"
-    for relative, was in record.inputs.items() if record.code else ():
-        source = Path(os.path.normpath(folder / relative))
-        if source.is_file() or (made := read_record(source)):
-            if (file_digest(source) if source.is_file() else made and made.fingerprint) != was:
-                return f"was made from {source}, which has changed since"
-            if source.is_dir() and (reason := _why_unsound(source)):
-                return f"was made from {source}, which {reason}"
-    return None
+def _check_not_an_input(output: Output) -> None:
+    """An output replaces its folder whole, where Kaldi's programs would add their files to it."""
+    folder = output.folder
+    if (folder / "wav.scp").exists() and not is_output(folder):
+        raise UserError(f"{folder} is a data directory that was not written by this recipe's steps. Name a new output.")
+    if folder.resolve() in [(path if path.is_dir() else path.parent).resolve() for path in output.inputs]:
+        raise UserError(f"{folder} holds an input, and would be replaced. Name a new output folder.")
 
 
-def parents_outputs(folder: Path) -> Iterator[tuple[Path, Record]]:
-    """If `folder` lies in a sub-experiment: the sound outputs at and beside the same place in the parent."""
-    folder = folder.resolve()
-    exp = next((exp for exp in folder.parents if (exp / EXPERIMENT_FILE).is_file()), None)
-    if exp and (parent := json.loads((exp / EXPERIMENT_FILE).read_bytes()).get("parent")):
-        for candidate in sorted(((exp / parent).resolve() / folder.relative_to(exp)).parent.glob("[!.]*")):
-            if (record := read_record(candidate)) and not _why_unsound(candidate):
-                yield candidate, record
-
-
-def _link_twin(folder: Path, wanted: Record, partial: Path) -> str:
-    """The summary of a parent's output with this recipe, once its files are linked; or nothing if there is none.
-
-    Hard links cost no disk, and stay right when the parent replaces its output.
-    """
-    for twin, record in parents_outputs(folder):
-        if record.recipe == wanted.recipe:
-            for name in record.files:
-                (partial / name).unlink(missing_ok=True)
-                link_or_copy(twin / name, partial / name)
-            return record.summary
-    return ""
+def _check_same_kind(folder: Path, partial: Path) -> None:
+    if lost := [name for name in written_files(folder) if name in MAIN_FILES and not (partial / name).exists()]:
+        shutil.rmtree(partial)
+        raise UserError(f"{folder} holds the {lost[0]} of another step, which would be lost. Name a new output folder.")
 
 
 @contextmanager

@@ -8,7 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from speaker_age.audio.stamps import STAMPS_FILE, audio_stamps
 from speaker_age.data.datadir import read_labels
+from speaker_age.data.keyed import read_table
 from speaker_age.errors import UserError
 from speaker_age.files import conf
 from speaker_age.program import Parser
@@ -107,7 +109,11 @@ def _with_data(kept: Remembered, folder: Path, args: Namespace, folds: bool) -> 
             raise UserError(f"{folder} holds no experiment. Check --exp, or start at stage 0, with --train DIR.")
         corpus = folder.resolve() / DEMO_CORPUS
         return Remembered({name: str(corpus / name) for name in ("train", "test")}, demo=True)
-    if kept.sources and train != kept.sources["train"] and not _has_moved("train", train, folder):
+    if (
+        kept.sources
+        and train != kept.sources["train"]
+        and not _has_moved("train", kept.sources["train"], train, folder)
+    ):
         raise UserError(f"{folder} was trained on {kept.sources['train']}. For other data, add --exp NEW_DIR.")
 
     tests = [str(path.resolve()) for path in args.test]
@@ -117,7 +123,7 @@ def _with_data(kept: Remembered, folder: Path, args: Namespace, folds: bool) -> 
     replaced, sources = bool(args.train and (tests or folds)), {"train": train}
     for name, source in kept.sources.items():
         if name != "train" and not Path(source).exists():
-            source = next((test for test in tests if _has_moved(name, test, folder)), source)
+            source = next((test for test in tests if _has_moved(name, source, test, folder)), source)
         if name != "train" and (source in tests or (not replaced and (folder / "data" / name).exists())):
             sources[name] = source
     for source in dict.fromkeys(tests):
@@ -131,13 +137,12 @@ def _with_data(kept: Remembered, folder: Path, args: Namespace, folds: bool) -> 
     return replace(kept, sources=sources)
 
 
-def _has_moved(name: str, source: str, folder: Path) -> bool:
-    """Whether `source` has the utterances and speakers of the experiment's copy of the set `name`."""
+def _has_moved(name: str, before: str, now: str, folder: Path) -> bool:
+    """Whether `now` has the utterances and labels of the experiment's set `name`, and is not other audio for them."""
     with suppress(UserError):
-        before, now = (
-            [(u.id, u.speaker) for u in read_labels(path)] for path in (folder / "data" / name, Path(source))
-        )
-        return before == now
+        old, new = read_labels(folder / "data" / name), read_labels(Path(now))
+        if [replace(u, audio="") for u in old] == [replace(u, audio="") for u in new]:
+            return not Path(before).exists() or audio_stamps(new) == read_table(folder / "data" / name / STAMPS_FILE)
     return False
 
 

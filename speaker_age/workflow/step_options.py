@@ -10,6 +10,7 @@ from speaker_age.program import Parser
 from speaker_age.settings import Settings
 from speaker_age.threads import limit_threads
 
+SETTINGS_FILE = "settings.json"
 RUN_HELP = """
 how the work is done:
   --nj N                threads, or jobs with --cmd (default: the cores that there are)
@@ -32,8 +33,12 @@ def parse_step(parser: Parser, *groups: str) -> tuple[Namespace, Settings]:
     source.add_argument("--conf", type=Path, action="append", default=[], metavar="DIR", help="more .conf files")
     source.add_argument("--settings", type=Path, metavar="FILE", help="an experiment's settings.json, instead of conf/")
     args, values = parse_with_settings(parser, groups)
-    if args.settings:
-        settings = conf.with_values(read_settings(args.settings), values)
+    stored = args.settings
+    if not stored and getattr(args, "exp", None) and (args.exp / SETTINGS_FILE).is_file():
+        stored = args.exp / SETTINGS_FILE  # a step that takes an experiment uses that experiment's settings
+    if stored:
+        extra = {name: value for folder in args.conf for name, value in conf.read_folder(folder).items()}
+        settings = conf.with_values(read_settings(stored), extra | values)
     else:
         settings = conf.with_values(Settings(), conf.read_folders(args.conf) | values)
     if settings.run.nj:

@@ -38,7 +38,10 @@ def reply(text: object) -> None:
 
 
 def serve() -> Iterator[tuple[bool, int]]:
-    """Run steps until run.sh ends. Yields whether each was only checked and its status, before run.sh learns it."""
+    """Run each step that run.sh asks for, until run.sh ends.
+
+    After each step, and before run.sh hears of it, this yields whether the step only checked, and its exit status.
+    """
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the step, and run.sh then ends
     with os.fdopen(REQUESTS, "rb", buffering=0) as stream:
         words = _words(stream)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from speaker_age.audio.stamps import audio_stamps
 from speaker_age.corpora import cmu_kids, voxceleb
 from speaker_age.data.backups import back_up
 from speaker_age.data.datadir import data_dir_files, write_data_dir
@@ -10,7 +11,6 @@ from speaker_age.errors import UserError
 from speaker_age.experiments.badr import paper
 from speaker_age.files import conf
 from speaker_age.files.conf import flag
-from speaker_age.stages.copy_data import audio_stamps
 from speaker_age.workflow.experiment import Experiment
 from speaker_age.workflow.fingerprints import changed_files, digest, read_record
 from speaker_age.workflow.outputs import Output, log, stale

@@ -190,7 +190,8 @@ def _by_class(shares: Study, backend: str, classes: list[str], own_corpora: bool
     header = ["training", "class"]
     for side in SIDES.values():
         header += [f"{side}: {figures[0]}", *figures[1:], "tested"]
-    header += [f"the paper's: {figures[0]}", *figures[1:]] * with_paper
+    if with_paper:
+        header += [f"the paper's: {figures[0]}", *figures[1:]]
     rows = []
     for contender, own in shares.items():
         for index, label in enumerate(classes if contender.backend == backend else []):

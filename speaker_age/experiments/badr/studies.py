@@ -20,7 +20,7 @@ from speaker_age.errors import UserError
 from speaker_age.experiments.badr.protocols import PROTOCOLS, Trial, run_trial
 from speaker_age.files import conf, store
 from speaker_age.settings import Settings
-from speaker_age.stages.vector_inputs import VectorInputs
+from speaker_age.stages.input_vectors import VectorInputs
 from speaker_age.threads import parallel
 from speaker_age.workflow.experiment import Experiment
 from speaker_age.workflow.outputs import Output, stale

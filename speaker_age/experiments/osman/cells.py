@@ -12,6 +12,7 @@ from itertools import product
 from pathlib import Path
 
 from speaker_age.audio.excerpts import WINDOW_SETTINGS
+from speaker_age.audio.stamps import STAMPS_FILE
 from speaker_age.data.archive import write_scp
 from speaker_age.data.index import write_shard
 from speaker_age.data.origin import KIND, options_in, write_origin
@@ -19,8 +20,8 @@ from speaker_age.data.windows import by_utterance, read_windows
 from speaker_age.files import conf
 from speaker_age.settings import CropSettings
 from speaker_age.stages import extractor, from_audio, ubm, vectors
-from speaker_age.stages.copy_data import STAMPS_FILE, SURVEY_FILE
-from speaker_age.stages.inputs import Input
+from speaker_age.stages.copy_data import SURVEY_FILE
+from speaker_age.stages.input_archives import Input
 from speaker_age.vectors import KINDS
 from speaker_age.workflow.experiment import Experiment
 from speaker_age.workflow.outputs import Output
@@ -47,7 +48,8 @@ class Cell:
 
     @property
     def values(self) -> conf.Values:
-        return {"feature_type": self.feature, "systems": [LSSVR, POOLED], "augment": ["false"], **asdict(self.crop)}
+        as_in_the_paper = {"systems": [LSSVR, POOLED], "augment": ["false"], "window_seconds": 0}
+        return {"feature_type": self.feature, **as_in_the_paper, **asdict(self.crop)}
 
 
 class Cells:

@@ -16,8 +16,8 @@ from speaker_age.hints import Array
 from speaker_age.settings import Settings
 from speaker_age.stages.apply_backend import PREDICTIONS, apply_backend, predictions_output
 from speaker_age.stages.copy_data import read_survey
+from speaker_age.stages.input_vectors import VectorInputs
 from speaker_age.stages.train_backend import backend_output, train_backend
-from speaker_age.stages.vector_inputs import VectorInputs
 from speaker_age.workflow.experiment import Experiment
 from speaker_age.workflow.fingerprints import digest, read_record
 from speaker_age.workflow.outputs import Output, stale

@@ -79,5 +79,5 @@ def read_paper(path: Path) -> Paper:
         if len(row) != 9:
             raise UserError(f"{path}:{number}: expected nine fields, as in the header. Correct the line.")
         *key, mae, pearson, gain = row
-        paper[tuple(key)] = mae + f", r {pearson}" * bool(pearson) + f", gain {gain}%" * bool(gain)
+        paper[tuple(key)] = ", ".join(filter(None, [mae, pearson and f"r {pearson}", gain and f"gain {gain}%"]))
     return paper

@@ -126,9 +126,10 @@ def _square(group: str, results: list[Result]) -> Table:
     with_paper, rows = any(result.paper for result in results), []
     for (feature, train), line in groupby(results, lambda result: (result.feature, result.condition[0])):
         own = list(line)
-        ours, papers = [r.mae.text() for r in own], [r.paper or "" for r in own] * with_paper
+        ours, papers = [r.mae.text() for r in own], [r.paper or "" for r in own] if with_paper else []
         rows.append([feature, train, f"{own[0].scored}/{own[0].total}", f"{own[0].constant_mae:.2f}", *ours, *papers])
     tests = [result.condition[1] for result in own]
     header = ["feature", "training frames", "scored", "constant", *(f"tested on {frames}" for frames in tests)]
-    header += [f"the paper's, {frames}" for frames in tests] * with_paper
+    if with_paper:
+        header += [f"the paper's, {frames}" for frames in tests]
     return Table(f"mismatch_square_{group}", f"{group} (true group): MAE for each pair of lengths.", header, rows)

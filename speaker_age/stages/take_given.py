@@ -5,8 +5,8 @@ from pathlib import Path
 from speaker_age.data.origin import Origin, write_origin
 from speaker_age.files import conf, store
 from speaker_age.settings import Settings
-from speaker_age.stages.inputs import Features, Input
-from speaker_age.stages.trained_models import MATRIX_FILE, UBM_FILE, carry_ubm
+from speaker_age.stages.input_archives import Features, Input
+from speaker_age.stages.input_models import MATRIX_FILE, UBM_FILE, carry_ubm
 from speaker_age.workflow.given_models import read_given
 from speaker_age.workflow.outputs import Output
 

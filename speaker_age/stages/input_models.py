@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from speaker_age.data.origin import Origin, read_origin
+from speaker_age.data.origin import WINDOW_OPTIONS, Origin, read_origin
 from speaker_age.errors import UserError
 from speaker_age.files.atomic import link_or_copy
 from speaker_age.workflow.fingerprints import file_digest, is_output
@@ -34,7 +34,8 @@ class TrainedModel:
     def origin(self) -> Origin:
         """With the model's own digest, so that numbers from two models are never taken for one kind."""
         name = "UBM" if self.path.name == UBM_FILE else "extractor"
-        return read_origin(self.path.parent) | {f"{name}_digest": file_digest(self.path)}
+        origin = {key: value for key, value in read_origin(self.path.parent).items() if key not in WINDOW_OPTIONS}
+        return origin | {f"{name}_digest": file_digest(self.path)}
 
     @property
     def dependency(self) -> Path:

@@ -10,8 +10,8 @@ import numpy as np
 from speaker_age.data.archive import Archive
 from speaker_age.data.index import NOTES, SKIPPED
 from speaker_age.data.keyed import read_table, write_keyed
-from speaker_age.data.origin import Origin, read_origin, write_origin
-from speaker_age.data.windows import WINDOWS, Window, read_windows
+from speaker_age.data.origin import ORIGIN_FILE, Origin, read_origin, write_origin
+from speaker_age.data.windows import WINDOWS, Window, read_windows, window_of
 from speaker_age.errors import UserError
 from speaker_age.files.atomic import link_or_copy
 from speaker_age.files.text import shown
@@ -57,13 +57,18 @@ class Input:
     def origin(self) -> Origin:
         return read_origin(self.folder)
 
+    @cached_property
+    def is_described(self) -> bool:
+        """Whether a step of this release wrote the tables beside it."""
+        return (self.folder / ORIGIN_FILE).is_file()
+
     def table(self, name: str) -> dict[str, str]:
-        return read_table(self.folder / name) if self.origin else {}
+        return read_table(self.folder / name) if self.is_described else {}
 
     @cached_property
     def windows(self) -> list[Window]:
         """Nothing where the entries are simply utterances. A copy of the folder may list fewer entries in its scp."""
-        windows = read_windows(self.folder) if self.origin else []
+        windows = read_windows(self.folder) if self.is_described else []
         return windows if self.is_ours else [window for window in windows if window.id in self.archive.places]
 
     @property
@@ -75,7 +80,7 @@ class Input:
         """Give an output that is made from this the same windows, and this origin with `origin` added."""
         write_origin(self.origin | origin, partial)
         for name in (WINDOWS, SKIPPED, NOTES):
-            if self.origin and (self.folder / name).is_file():
+            if self.is_described and (self.folder / name).is_file():
                 link_or_copy(self.folder / name, partial / name)
 
 
@@ -85,6 +90,10 @@ class Features(Input):
     @classmethod
     def at(cls, path: Path) -> "Features":
         return cls(Input.named(path, "feats").path)
+
+    @cached_property
+    def origin(self) -> Origin:
+        return read_origin(self.folder) or {"use of a vad.scp": bool(self._vad)}
 
     def opened(self) -> "Features":
         """With its index read, so that workers which share it do not each read it again."""
@@ -129,7 +138,9 @@ class Features(Input):
 
     def _speech(self, key: str, count: int) -> Array:
         assert self._vad
-        decisions = next(self._vad.read([key])).ravel() if key in self._vad.places else np.zeros(0)
+        if key not in self._vad.places:
+            raise UserError(f"{self.folder / 'vad.scp'} has no entry for {shown(key)}. Compute it again.")
+        decisions = next(self._vad.read([key])).ravel()
         if len(decisions) != count:
             raise UserError(
                 f"{self.folder / 'vad.scp'} has {len(decisions)} decisions for the {count} frames of {shown(key)}. "
@@ -139,8 +150,10 @@ class Features(Input):
 
     def pass_on(self, origin: Origin, partial: Path) -> None:
         super().pass_on(origin, partial)
-        if not self.origin:
-            windows = (Window(key, key, seconds=count * KALDI_FRAME_SECONDS) for key, count in self.lengths.items())
+        if not self.is_described:
+            windows = (
+                window_of(key)._replace(seconds=count * KALDI_FRAME_SECONDS) for key, count in self.lengths.items()
+            )
             write_keyed(partial / WINDOWS, {window.id: window.row() for window in windows})
             silent: Iterable[str] = self.archive.places.keys() - self.lengths.keys()
             write_keyed(partial / SKIPPED, dict.fromkeys(silent, "vad.scp marks no frame as speech"))

@@ -20,7 +20,8 @@ SCORES_STAGE = 7
 
 def run_folds(exp: Experiment, name: str, test_sides: Sequence[list[Utterance]], values: conf.Values) -> list[Path]:
     """Score each of `test_sides` with the other speakers as training data, in EXP/NAME/1, 2, and so on."""
-    _check_no_copies(exp)
+    if exp.needs_feats:
+        _check_no_copies(exp)
     home, numbers = exp.folder / name, [str(number + 1) for number in range(len(test_sides))]
     with whole_folder(home / "splits") as partial:
         for number, test in zip(numbers, test_sides, strict=True):
@@ -39,7 +40,7 @@ def run_folds(exp: Experiment, name: str, test_sides: Sequence[list[Utterance]],
 def _check_no_copies(exp: Experiment) -> None:
     """One recording under two speakers' names could land on both sides of a fold."""
     utterances, first = {u.id: u for u in exp.utterances("train")}, dict[str, Utterance]()
-    for window in read_windows(exp.folder / "feats/train") if exp.needs_feats else ():
+    for window in read_windows(exp.folder / "feats/train"):
         one = utterances[window.utterance]
         if (other := first.setdefault(window.checksum, one)).speaker != one.speaker:
             raise UserError(

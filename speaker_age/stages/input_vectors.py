@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +14,13 @@ from speaker_age.backends.systems import SystemSpec
 from speaker_age.data.archive import Archive
 from speaker_age.data.datadir import Utterance
 from speaker_age.data.index import SKIPPED
-from speaker_age.data.origin import KIND, Origin, following, require_alike
-from speaker_age.data.windows import Window
+from speaker_age.data.origin import KIND, WINDOW_OPTIONS, Origin, following, require_alike
+from speaker_age.data.windows import Window, window_of
 from speaker_age.errors import UserError
 from speaker_age.files.text import shown
 from speaker_age.hints import Array
 from speaker_age.settings import Settings
-from speaker_age.stages.inputs import Input, joined_archive
+from speaker_age.stages.input_archives import Input, joined_archive
 from speaker_age.vectors import KINDS
 
 
@@ -40,6 +41,9 @@ class VectorInputs:
             self.sources.setdefault(kind, []).append(source)
             first = self.sources[kind][0]
             require_alike(first.origin, first.folder, source.origin, source.folder)
+        for one, other in combinations((sources[0] for sources in self.sources.values()), 2):
+            windows = {name: value for name, value in one.origin.items() if name in WINDOW_OPTIONS}
+            require_alike(windows, one.folder, other.origin, other.folder)
 
     @property
     def origins(self) -> dict[str, Origin]:
@@ -60,7 +64,7 @@ class VectorInputs:
         """Those that have every vector that the system needs, by utterance and then by time."""
         sources = [source for each in self.sources.values() for source in each]
         found = {window.id: window for source in sources for window in source.windows}
-        found = found or {key: Window(key, key) for archive in self.archives.values() for key in archive.keys}
+        found = found or {key: window_of(key) for archive in self.archives.values() for key in archive.keys}
         needed = [self.archives[kind] for kind in spec.kinds if not spec.can_do_without(kind)]
         groups: dict[tuple[str, int], list[Window]] = {}
         for window in sorted(found.values(), key=lambda window: (window.utterance, window.start, window.id)):
