@@ -73,8 +73,10 @@ class Spreadsheet:
 
     def first_matches(self, tests: Mapping[int, Callable[[str], object]]) -> dict[int, str]:
         """Of each of these columns, the first cell that passes its test, if one does."""
+        if not tests:
+            return {}
         found: dict[int, str] = {}
-        for _, cells, _ in self._records() if tests else ():
+        for _, cells, _ in self._records():
             for index, cell in enumerate(cells):
                 if index in tests and index not in found and tests[index](cell):
                     found[index] = cell
