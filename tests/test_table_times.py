@@ -153,3 +153,33 @@ def test_turns_of_one_file_are_one_speaker(prepare):
     assert [u.speaker for u in prepare(content, "--one-speaker-per-file", "true")] == ["talk", "talk"]
     with pytest.raises(UserError, match="is 9 here, but 40"):
         prepare(content + "talk.wav,40,5,6\n", "--one-speaker-per-file", "true")
+
+
+@pytest.mark.parametrize(
+    ("turns", "kept", "dropped"),
+    [
+        ("a,9,1,20 b,40,2,19 a,9,30,40", [30], 2),
+        ("a,9,1,20 b,40,5,6", [1], 1),
+        ("a,9,1,20 b,40,18,30", [1, 18], 0),
+        ("a,9,1,20 a,9,2,19", [1, 2], 0),
+        ("a,9,10,20 b,40,0,13 c,30,17,40", [0, 17], 1),
+        ("a,9,10,20 b,,0,14 c,,1,14", [10], 0),
+        ("a,9,0.1,0.7 b,,0.4,9", [0.1], 0),
+        ("a,9,80,-1 b,40,10,95", [10], 1),
+        ("a,9,2,19 Host,,1,20 a,9,30,40", [30], 1),
+        ("a,9,2,19 Host,,, Host,,soon,later", [2], 0),
+    ],
+)
+def test_a_turn_mostly_within_other_speakers_is_dropped(prepare, capsys, turns, kept, dropped):
+    found = prepare("path,speaker,age,start,end\n" + "".join(f"talk.wav,{turn}\n" for turn in turns.split()))
+    assert sorted(u.start for u in found) == kept
+    out = capsys.readouterr().out
+    assert f"turns on the same channel: {dropped} (" in out if dropped else "same channel" not in out
+
+
+def test_only_turns_on_one_channel_overlap(prepare):
+    content = "path,speaker,age,start,end,channel\ncall.wav,a,9,0,2,left\ncall.wav,b,40,0.1,1.9,{}\n"
+    assert len(prepare(content.format("right"))) == 2
+    for channel in ("left", "both"):
+        with pytest.raises(UserError, match=r"mostly within other speakers' turns.*: 2 \(.*t.csv:2, .*t.csv:3"):
+            prepare(content.format(channel))

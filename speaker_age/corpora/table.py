@@ -11,12 +11,14 @@ from speaker_age.data.columns import find_columns
 from speaker_age.data.datadir import Utterance
 from speaker_age.data.ids import as_id, prefix_speakers
 from speaker_age.data.keyed import is_audio_file, is_command, locate
+from speaker_age.data.overlaps import without_overlapped
 from speaker_age.data.rows import (
     Row,
     check_ages,
     check_other_voices,
     check_shared_files,
     check_spellings,
+    other_turns,
     parse_rows,
     speaker_genders,
 )
@@ -59,12 +61,16 @@ def read_table(table: Spreadsheet, notes: Notes, options: TableOptions | None = 
     located = locate((row.path for row in rows), _bases(table.path, options.audio_dir), table.path)
     rows = [row for row in _located(rows, located) if _has_audio(row, problems)]
     extents = measure(row.path for row in rows) if table.columns.keys() & {*TIMES, "channel"} else {}
-    rows = _with_stretches(table, rows, extents, options, problems)
+    reader, dropped = _stretch_reader(table, rows, extents, options), _located(dropped, located)
+    rows = _with_stretches(rows, reader, extents, problems)
     check_shared_files(rows, problems)
-    check_other_voices(rows, _located(dropped, located), problems)
+    check_other_voices(rows, dropped, problems)
     rows = _with_speakers(rows, options, problems)
     problems.raise_any(table.path, "Correct or delete these rows.")
 
+    # A dropped row need not be sound, so its faults are not reported.
+    unlabelled = other_turns(_with_stretches(dropped, reader, extents, Problems()))
+    rows = without_overlapped(rows, unlabelled, extents, notes)
     rows.sort(key=lambda row: row.path)
     if any(row.stretch != Stretch() for row in rows):
         return prefix_speakers(_segments(rows, extents, notes))
@@ -103,13 +109,18 @@ def _has_audio(row: Row, problems: Problems) -> bool:
     return False
 
 
-def _with_stretches(
-    table: Spreadsheet, rows: list[Row], extents: Mapping[str, Extent], options: TableOptions, problems: Problems
-) -> list[Row]:
+def _stretch_reader(
+    table: Spreadsheet, rows: list[Row], extents: Mapping[str, Extent], options: TableOptions
+) -> StretchReader:
     first_channel = options.first_channel
     if first_channel is None and "channel" in table.columns:
         first_channel = first_channel_of((row.cells["channel"], extents.get(row.path)) for row in rows)
-    reader = StretchReader(table, (row.cells for row in rows), options.duration_cuts, first_channel)
+    return StretchReader(table, (row.cells for row in rows), options.duration_cuts, first_channel)
+
+
+def _with_stretches(
+    rows: list[Row], reader: StretchReader, extents: Mapping[str, Extent], problems: Problems
+) -> list[Row]:
     sound = []
     for row in rows:
         try:

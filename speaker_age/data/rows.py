@@ -151,6 +151,12 @@ def check_other_voices(rows: Sequence[Row], dropped: Sequence[Row], problems: Pr
             problems.add("voices", f"{row.place}: {message}. Give each turn a start and an end.")
 
 
+def other_turns(dropped: Iterable[Row]) -> list[Row]:
+    """The dropped rows that say who talks, and when or on which channel."""
+    placed = (row for row in dropped if row.stretch != Stretch() or _filled(row.cells, "end"))
+    return [row for row in placed if _filled(row.cells, "speaker")]
+
+
 def _first_rows(rows: Iterable[Row]) -> dict[str, Row]:
     first: dict[str, Row] = {}
     for row in rows:
