@@ -63,6 +63,13 @@ def test_turns_become_segments(prepare, tmp_path):
         ("start_ms;end_ms", "61 500;90.000,0"),
         ("from;to", "61.5;90"),
         ("tmin;tmax", "61.5;90"),
+        ("t0;t1", "61.5;90"),
+        ("T0ms;T1ms", "61500;90000"),
+        ("in;out", "1:01.5;1:30"),
+        ("In point (ms);Out point (ms)", "61500;90000"),
+        ("time_in;time_out", "61.5;90"),
+        ("von;bis", "61,5;90"),
+        ("start;end;t0;t1", "61.5;90;3;7"),
     ],
 )
 def test_spellings_of_a_stretch(prepare, titles, cells):
@@ -78,6 +85,14 @@ def test_spellings_of_a_stretch(prepare, titles, cells):
         ("start;end", "9:30;10:15", ["--ignore-column", "start", "--ignore-column", "End"], (0, None)),
         ("start;end", "99;100,8", [], (99, 100)),
         ("duration", "99.6", [], (0, None)),
+        ("in;out", "1;5", ["--start-column", "in"], (1, 5)),
+        ("cue;in;out", "30;200;40", ["--start-column", "cue"], (30, 100)),
+        ("a;b", "1;5", ["--start-column", "a", "--end-column", "b"], (1, 5)),
+        ("a;b;c", "1;5;9", ["--ignore-column", "b"], (0, None)),
+        ("in;out", "yes;no", [], (0, None)),
+        ("t1;time in seconds", "120;100", [], (0, None)),
+        ("weight;height;sample rate;samples", "30;135;8000;800000", [], (0, None)),
+        ("session;recorded", "2;2024", [], (0, None)),
         ("start;end", ";", [], (0, None)),
         ("from;start date;age of onset;tot;channel", "Leeds;2024-03-01;5;12;1", [], (0, None)),
     ],
@@ -106,6 +121,14 @@ def test_options_and_columns_that_cut_nothing(prepare, titles, cells, options, e
         (one_row("start;begin;end", "1;2;3"), "'start' and 'begin' could each be the start column"),
         (one_row("start_sample;end_sample", "8;80"), ":1: column 'start_sample' may give a stretch.*in seconds"),
         (one_row("answer start;answer end", "1;2"), ":1: column 'answer start' may give a stretch"),
+        (one_row("in;out", "5;1"), ":2: 5 to 1 s is no stretch"),
+        (one_row("in;out", "00:00:01:12;00:00:05:00"), ":2: '00:00:01:12' is not a time"),
+        (one_row("a;b", "1;5"), r":2: columns 'a' and 'b' look like a start and an end \(1 to 5\).\nName them"),
+        (one_row("a;text;b", "0:01;hello;0:05"), ":2: columns 'a' and 'b' look like"),
+        (one_row("a;b", "1500;4000"), ":2: columns 'a' and 'b' look like"),
+        (one_row("a;b", ";") + "call.wav;t;30;0;1,5\n", ":3: columns 'a' and 'b' look like"),
+        (one_row("t0;t1;t2", "1;5;3"), ":2: columns 't0' and 't1' look like"),
+        (one_row("first_sample;last_sample", "8000;400000"), ":2: columns 'first_sample' and 'last_sample' look like"),
         (one_row("where", "0:10 - 0:25"), ":1: column 'where' may give a stretch"),
         (one_row("segment", "10-25"), ":1: column 'segment' may give a stretch"),
         ("path,speaker,age\ntalk.wav,Host,\ntalk.wav,s,9\n", ":3: speaker Host is in this file too"),
@@ -183,3 +206,14 @@ def test_only_turns_on_one_channel_overlap(prepare):
     for channel in ("left", "both"):
         with pytest.raises(UserError, match=r"mostly within other speakers' turns.*: 2 \(.*t.csv:2, .*t.csv:3"):
             prepare(content.format(channel))
+
+
+def test_unread_columns_are_judged_by_most_of_their_rows(prepare, tmp_path):
+    def content(cells):
+        return "path,speaker,age,a,b\n" + "".join(f"{n}.wav,s,9,{own}\n" for n, own in enumerate(cells.split()))
+
+    for n in range(4):
+        soundfile.write(tmp_path / f"{n}.wav", np.zeros(10 * RATE), RATE)
+    assert len(prepare(content("1,5 7,3 4,4 2,9"))) == 4
+    with pytest.raises(UserError, match="look like a start and an end"):
+        prepare(content("1,5 7,3 4,6 2,9"))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from speaker_age.audio.reading import AUDIO_SUFFIXES
 from speaker_age.corpora.extents import measure
+from speaker_age.corpora.unread_times import refuse_unread_times
 from speaker_age.data.columns import find_columns
 from speaker_age.data.datadir import Utterance
 from speaker_age.data.ids import as_id, prefix_speakers
@@ -60,6 +61,7 @@ def read_table(table: Spreadsheet, notes: Notes, options: TableOptions | None = 
     rows, dropped = parse_rows(table, problems, notes)
     located = locate((row.path for row in rows), _bases(table.path, options.audio_dir), table.path)
     rows = [row for row in _located(rows, located) if _has_audio(row, problems)]
+    refuse_unread_times(table, rows)
     extents = measure(row.path for row in rows) if table.columns.keys() & {*TIMES, "channel"} else {}
     reader, dropped = _stretch_reader(table, rows, extents, options), _located(dropped, located)
     rows = _with_stretches(rows, reader, extents, problems)

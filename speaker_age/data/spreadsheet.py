@@ -82,6 +82,13 @@ class Spreadsheet:
                     found[index] = cell
         return found
 
+    def cells(self, columns: Collection[int]) -> dict[str, dict[int, str]]:
+        """The cells of these columns, by the place of their row."""
+        return {
+            f"{self.path}:{number}": {index: cells[index] if index < len(cells) else "" for index in columns}
+            for number, cells, _ in self._records()
+        }
+
     def rows(self, problems: Problems) -> Iterator[tuple[str, dict[str, str]]]:
         """The place (file:line) and the named cells of each row that holds anything."""
         width, usual_width = len(self.header), min((len(cells) for _, cells, _ in self._records()), default=0)
