@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
+from speaker_age.data.fields import is_number
 from speaker_age.data.spreadsheet import Spreadsheet, matches
 from speaker_age.data.time_columns import find_times
-from speaker_age.data.units import YEARS, years_per_unit
+from speaker_age.data.units import YEARS, words, years_per_unit
 from speaker_age.errors import UserError
+from speaker_age.files.text import shown
 
 TITLES = {
     "path": ["path", "file", "file name", "file path", "audio", "audio file", "audio path", "wav", "wav path",
@@ -24,6 +26,7 @@ _AGES_IN_SMALL_UNITS = [
     f"age {joint} {unit}" for unit in YEARS if YEARS[unit] < 1 and len(unit) > 1 for joint in ("", "in")
 ]
 _MONTHS = [title for title in _AGES_IN_SMALL_UNITS if years_per_unit(title) == YEARS["months"]]
+_BARE_MONTHS = ["months", "mo", "mos", "mths", "monate"]  # a `month` is as often that of a date
 _AGES_WHEN_RECORDED = ["age at recording", "recording age", "age at session", "age at interview", "age at test"]
 _AGE_UNITS = ["age unit", "age units", "unit of age"]
 _CHANNELS = ["channel", "chan", "ch", "channel id", "channel no", "channel number", "channel index", "audio channel",
@@ -65,11 +68,27 @@ def _find_age_unit(table: Spreadsheet, titles: Mapping[str, str]) -> None:
         raise table.refusal(title, str(error)) from None
     if "age" not in titles:
         table.use("age", [table.columns["age"], *_unused_matches(table, _AGES_WHEN_RECORDED)])
-    if unit in (None, 1) and "age" not in titles:
-        table.use("months", _unused_matches(table, _MONTHS))
+    if unit in (None, 1):
+        _find_months(table)
     bare = dict.fromkeys(_unused_matches(table, ["unit", "units"]), lambda cell: cell.lower() in YEARS)
     table.use("age unit", _unused_matches(table, _AGE_UNITS) or list(table.first_matches(bare)))
     said_above = re.search(r"\bages?\b.{0,20}\b(months|weeks|days)\b", " ".join(table.above_header).lower())
     if said_above and unit is None and "age unit" not in table.columns:
         remedy = f"Change its title to 'age ({said_above[1]})' or 'age (years)'"
         raise table.refusal(title, f"may be in {said_above[1]}, by the text above it. {remedy}")
+
+
+def _find_months(table: Spreadsheet) -> None:
+    """The months that go with an age in years. A title that does not say `age` must stand right after the years."""
+    table.use("months", _unused_matches(table, _MONTHS))
+    if "months" in table.columns:
+        return
+    after, bare = table.columns["age"] + 1, _unused_matches(table, _BARE_MONTHS)
+    is_part = any(len(word) > 1 and YEARS.get(word, 1) < 1 for word in words(table.unused().get(after, "")))
+    for index in sorted(table.first_matches(dict.fromkeys([*bare, after] if is_part else bare, is_number))):
+        if index == after and index in bare:
+            table.use("months", [index])
+            return
+        title = table.header[index]
+        remedy = f"Give the months under 'age (months)', or add --ignore-column '{shown(title)}'"
+        raise table.refusal(title, f"may be part of the age. {remedy}")

@@ -68,7 +68,8 @@ def _age(cells: Mapping[str, str], unit: float) -> float:
         return parse_years(f"{12 * parse_number(cells['age']) + parse_number(months):.4f}", YEARS["months"])
     years = parse_years(cells["age"], unit)
     if abs(parse_years(months, YEARS["months"]) - years) > 1:
-        raise ValueError(f"{years:g} years and {months} months are not the same age. Correct one of them")
+        remedy = "Correct one of them, or name the months with --ignore-column"
+        raise ValueError(f"{years:g} years and {months} months are not the same age. {remedy}")
     return years
 
 
