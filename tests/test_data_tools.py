@@ -68,6 +68,25 @@ def test_fix_drops_only_what_is_in_doubt_and_keeps_a_backup(tmp_path, capsys):
     assert {name: (tmp_path / ".backup" / name).read_bytes().decode() for name in files} == files
 
 
+def test_fix_says_why_it_removed_a_line_and_asks_for_no_change_to_it(tmp_path, capsys):
+    files = {
+        "wav.scp": "r 1.wav\nq missing.wav\n",
+        "segments": "a r 0 1\nb r 1 2\nc p 0 1\nd r 2\ne q 0 1\nf r 3 4\n",
+        "utt2spk": "a s\nc s\nd s\ne s\nf s\n",
+        "utt2age": "a 20\ne 20\nc 20\n",
+    }
+    data = make_dir(tmp_path / "Dr. Li", files)
+    tool("fix", data)
+    listed = {line.removeprefix(f"  {data}/") for line in capsys.readouterr().out.splitlines() if line[0] == " "}
+    assert listed == {
+        "segments:2: b is not in utt2spk.",
+        "segments:3: recording p is not in wav.scp.",
+        "segments:4: d: this is no segment.",
+        "segments:6: f (speaker s) has no age or class.",
+        "wav.scp:2: audio file missing.wav is missing.",
+    }
+
+
 def test_fix_never_empties_a_directory(tmp_path):
     before = snapshot(source(tmp_path, [0], spk2age="s0 -1\n", utt2class=""))
     with pytest.raises(UserError, match="nothing was changed"):

@@ -11,7 +11,7 @@ from speaker_age.data.ids import prefix_speakers
 from speaker_age.files.text import counted
 from speaker_age.program import boolean, run
 from speaker_age.tools.directory import Directory, report, tool_parser
-from speaker_age.tools.repair import fixed_files, rewrite
+from speaker_age.tools.repair import faults, fixed_files, rewrite
 
 
 def main() -> None:
@@ -33,8 +33,10 @@ def main() -> None:
     backup = rewrite(data, fixed_files(data, found, fixed))
 
     if problems:
-        print(f"removed the lines behind {counted(len(problems), 'problem')}:\n{problems.listing()}")
+        print(f"removed the lines behind {counted(len(problems), 'problem')}:\n{faults(problems)}")
     print(f"the files as they were are in {backup}" if backup else "nothing to fix")
+    if problems and backup:
+        print("the line numbers refer to those; to keep an utterance, copy them back and correct them")
     report(data, fixed)
 
 

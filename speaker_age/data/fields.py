@@ -75,7 +75,7 @@ def parse_decade_mark(text: str) -> bool:
 def parse_span(text: str) -> Span:
     fields = text.split()
     if len(fields) not in (3, 4):
-        raise ValueError("write <utterance> <recording> <start> <end>, and optionally <channel>")
+        raise ValueError("this is no segment. Write <utterance> <recording> <start> <end>, and optionally <channel>")
     start, end = parse_number(fields[1]), parse_number(fields[2])
     if start < 0 or (end <= start and end != -1):
         raise ValueError(f"{start:g} to {end:g} s is no stretch of audio. Use 0 <= start < end, or -1 for the end")

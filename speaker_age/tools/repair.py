@@ -1,5 +1,6 @@
 """Tidying a data directory in place. It is the one time that the recipe changes a user's files, on request."""
 
+import re
 from pathlib import Path
 
 from speaker_age.data.backups import back_up
@@ -29,6 +30,11 @@ def rewrite(folder: Path, files: Tables) -> Path | None:
     for name in old.keys() - texts.keys():
         (folder / name).unlink()
     return backup
+
+
+def faults(problems: Problems) -> str:
+    """The listing without the remedy that ends each line, which no longer applies once the line is gone."""
+    return re.sub(r"(?<=\.) [A-Z][^.:'\n]*\.$", "", problems.listing(), flags=re.MULTILINE)
 
 
 def untidy_files(folder: Path, files: Tables) -> list[str]:
