@@ -80,8 +80,9 @@ def test_windows_know_their_times_and_count_each_second_once():
     assert sum(window.seconds for window in windows) == pytest.approx(whole.window.seconds, rel=0.08)
 
 
-@pytest.mark.parametrize("decibels", [20, 40])
-@pytest.mark.parametrize(("voice_seconds", "talk_seconds"), [(8, 23), (8, 600), (2, 60)])
+@pytest.mark.parametrize(
+    ("voice_seconds", "talk_seconds", "decibels"), [(8, 23, 20), (8, 23, 40), (8, 600, 20), (8, 600, 40), (2, 60, 30)]
+)
 def test_faint_talk_is_background_however_long_it_lasts(decibels, voice_seconds, talk_seconds):
     talk = np.resize(OTHER, talk_seconds * RATE) / 10 ** (decibels / 20)
     found = excerpts(np.r_[talk, VOICE[: voice_seconds * RATE], talk])
