@@ -168,6 +168,8 @@ class VoiceSettings:
 class EncoderSettings:
     encoder: str = "openai/whisper-small"
     encoder_layers: tuple[int, ...] = between(0, 100, (2, 3, 4, 5, 6, 7, 8))
+    encoder_precision: str = one_of("int8", "float32")
+    encoder_pause: float = between(0, 10, 0.0)
 
 
 @dataclass(frozen=True)

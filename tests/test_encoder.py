@@ -6,14 +6,19 @@ import numpy as np
 import pytest
 import soxr
 
+from speaker_age.encoders.encoder import Encoder
 from speaker_age.errors import UnusableAudio, UserError
-from speaker_age.models.encoder import Encoder
+from speaker_age.settings import EncoderSettings
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 WIDTH = 16
 KINDS = ["whisper", "wav2vec2", "stable_wav2vec2", "wavlm", "hubert"]
+
+
+def encoder_of(name, layers, device, precision="float32", **more):
+    return Encoder(EncoderSettings(name, tuple(layers), precision, **more), device)
 
 
 def tiny_model(kind):
@@ -46,7 +51,7 @@ def folders(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["whisper", "wavlm"])
 def encoder(request, folders):
-    return Encoder(folders[request.param], [1, 2], "cpu")
+    return encoder_of(folders[request.param], [1, 2], "cpu")
 
 
 def clip(seconds, seed=0):
@@ -83,11 +88,11 @@ def pooled(states, layers):
     return np.concatenate([pool(states[layer], axis=0) for layer in layers for pool in (np.mean, np.std)])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("kind", "device"), [*((kind, "cpu") for kind in KINDS), ("whisper", "torch-cpu")])
 @pytest.mark.parametrize("layers", [[0], [2, 0, 1]])
-def test_matches_the_hidden_states_of_the_whole_model(folders, kind, layers):
+def test_matches_the_hidden_states_of_the_whole_model(folders, kind, device, layers):
     samples, speech = clip(2)
-    vector = Encoder(folders[kind], layers, "cpu").embed(samples, 16000, speech)
+    vector = encoder_of(folders[kind], layers, device).embed(samples, 16000, speech)
     assert vector.shape == (len(layers) * 2 * WIDTH,)
     np.testing.assert_allclose(vector, pooled(speech_states(kind, samples, speech), layers), atol=1e-3)
 
@@ -98,7 +103,7 @@ def test_long_audio_pools_the_states_of_its_windows(folders, kind):
     clips[2][1][:] = False
     samples, speech = map(np.concatenate, zip(*clips, strict=True))
     states = np.concatenate([speech_states(kind, *each) for each in clips], axis=1)
-    vector = Encoder(folders[kind], [2], "cpu").embed(samples, 16000, speech)
+    vector = encoder_of(folders[kind], [2], "cpu").embed(samples, 16000, speech)
     np.testing.assert_allclose(vector, pooled(states, [2]), atol=1e-3)
 
 
@@ -139,27 +144,27 @@ def test_audio_without_speech_is_unusable(encoder):
 @pytest.mark.parametrize("kind", ["whisper", "wavlm"])
 def test_layers_must_exist(folders, kind, layers):
     with pytest.raises(UserError, match="layers 0 to 3"):
-        Encoder(folders[kind], layers, "cpu")
+        encoder_of(folders[kind], layers, "cpu")
 
 
 def test_device_must_exist(folders):
     with pytest.raises(UserError, match="--device cpu"):
-        Encoder(folders["whisper"], [1], "cuda:99")
+        encoder_of(folders["whisper"], [1], "cuda:99")
 
 
 def test_missing_extra_says_what_to_install(folders, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(UserError, match=r"utils/install\.sh encoder"):
-        Encoder(folders["whisper"], [1], "cpu")
+        encoder_of(folders["wavlm"], [1], "cpu")
 
 
 def test_other_folders_are_refused(tmp_path):
     for folder in (tmp_path, tmp_path / "absent"):
         with pytest.raises(UserError, match="cannot load the encoder"):
-            Encoder(str(folder), [1], "cpu")
+            encoder_of(str(folder), [1], "cpu")
     transformers.BertConfig().save_pretrained(tmp_path)
     with pytest.raises(UserError, match="is a bert model"):
-        Encoder(str(tmp_path), [1], "cpu")
+        encoder_of(str(tmp_path), [1], "cpu")
 
 
 def test_pickled_or_damaged_weights_are_refused(tmp_path):
@@ -167,14 +172,14 @@ def test_pickled_or_damaged_weights_are_refused(tmp_path):
     model.config.save_pretrained(tmp_path)
     torch.save(model.state_dict(), tmp_path / "pytorch_model.bin")
     with pytest.raises(UserError, match=r"model\.safetensors"):
-        Encoder(str(tmp_path), [1], "cpu")
+        encoder_of(str(tmp_path), [1], "cpu")
     (tmp_path / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(UserError, match=r"model\.safetensors"):
-        Encoder(str(tmp_path), [1], "cpu")
+        encoder_of(str(tmp_path), [1], "cpu")
 
 
 def test_missing_weights_are_not_made_up(folders, tmp_path):
     shutil.copy(f"{folders['wav2vec2']}/model.safetensors", tmp_path)
     transformers.AutoConfig.from_pretrained(folders["wav2vec2"], num_hidden_layers=4).save_pretrained(tmp_path)
     with pytest.raises(UserError, match="lacks weights"):
-        Encoder(str(tmp_path), [4], "cpu")
+        encoder_of(str(tmp_path), [4], "cpu")

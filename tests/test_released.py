@@ -22,8 +22,6 @@ ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
 
 @pytest.fixture(scope="module", params=ANSWERS)
 def system(request):
-    if "encoder" in request.param:
-        pytest.importorskip("torch")
     return request.param
 
 

@@ -37,6 +37,7 @@ def _card_from_1(card: Tree) -> None:
         "pitch": {"pitch_min": 60, "pitch_max": 600},
         "augmentation": {"augment": ["false"]},
     }
+    card["settings"]["encoder"] |= {"encoder_precision": "float32", "encoder_pause": 0}
     held_out["beats_constant"] = held_out["error"] < held_out["constant_error"]
     if stored := held_out["intervals"]:
         # Format 1 narrows up to the longest clip that it ever saw, however rare such clips were.

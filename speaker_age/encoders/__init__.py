@@ -1,0 +1,1 @@
+"""Pretrained speech encoders: their weights, running them, and tuning them."""
