@@ -89,7 +89,7 @@ def test_common_voice(tmp_path, capsys, release):
     call("local/prepare_common_voice.py", tmp_path / "cv", tmp_path / "out")
     utterances = read(tmp_path / "out")
     assert [(u.age, u.gender) for u in utterances] == [(15, "f"), (25, "f"), (45, "m"), (95, None), (65, None)]
-    assert all(u.age_is_decade for u in utterances)
+    assert all(u.age_is_inexact for u in utterances)
     assert "decade midpoints" in capsys.readouterr().out
     call("local/prepare_common_voice.py", "--per-speaker", 1, tmp_path / "cv", tmp_path / "out")
     assert len(read(tmp_path / "out")) == 4

@@ -204,7 +204,9 @@ def utterances(draw):
         age=age,
         gender=draw(st.sampled_from([None, "f", "m"])),
         label=draw(st.none() | WORDS),
-        age_is_decade=age is not None and draw(st.booleans()),
+        age_kind=(kind := draw(st.sampled_from(["exact", "decade", "range", "simulated"])) if age else "exact"),
+        age_range=(age / 2, age) if kind == "range" else None,
+        corpus=draw(st.sampled_from(["", "voices/de"])),
     )
 
 

@@ -51,7 +51,7 @@ def describe_training(utterances: Sequence[Utterance], windows: Sequence[Window]
         median_seconds=float(np.median(seconds)),
         longest_seconds=max(seconds),
         synthetic=synthetic,
-        ages_are_decades=any(utterance.age_is_decade for utterance in utterances),
+        ages_are_decades=any(utterance.age_is_inexact for utterance in utterances),
         degraded_copies=sum(window.copy > 0 for window in windows),
     )
 

@@ -38,6 +38,6 @@ def read_common_voice(corpus: Path, table_name: str, notes: Notes) -> list[Utter
         speaker = as_id(row["client_id"])
         key = f"{speaker}-{as_id(name.removesuffix('.mp3'))}"
         utterance = whole_file(key, audio, speaker, MIDPOINTS[row["age"]], GENDERS.get(row["gender"]))
-        utterances.append(replace(utterance, age_is_decade=True))
+        utterances.append(replace(utterance, age_kind="decade"))
     problems.raise_any(table.path, "Unpack the corpus again.")
     return utterances

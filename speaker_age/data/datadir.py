@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from speaker_age.data import fields
 from speaker_age.data.added_segments import cut_recordings, segments_were_added
@@ -13,7 +14,8 @@ from speaker_age.errors import UserError
 from speaker_age.files.text import Problems, shown
 
 LABEL_FILES = ("utt2age", "spk2age", "utt2class")
-FILES = ("wav.scp", "segments", "utt2spk", "spk2utt", *LABEL_FILES, "utt2age_kind", "spk2gender", "utt2gender")
+DETAIL_FILES = ("utt2age_kind", "utt2age_range", "utt2corpus")
+FILES = ("wav.scp", "segments", "utt2spk", "spk2utt", *LABEL_FILES, *DETAIL_FILES, "spk2gender", "utt2gender")
 SYNTHETIC = "synthetic"  # an empty file that marks generated voices, in every report and model made from them
 
 
@@ -29,7 +31,22 @@ class Utterance:
     age: float | None = None
     gender: str | None = None  # "f", "m" or unknown
     label: str | None = None  # the class
-    age_is_decade: bool = False  # the age is the middle of a decade, and must not be passed off as exact
+    age_kind: str = "exact"  # "decade" or "range" must not be passed off as exact; a "simulated" one is never scored
+    age_range: tuple[float, float] | None = None  # from the first age up to the second, where the data gives one
+    corpus: str = ""  # or CORPUS/PART, for parts that can be left out on their own, such as languages
+
+    @property
+    def age_is_inexact(self) -> bool:
+        return self.age_kind in ("decade", "range")
+
+    @property
+    def age_bounds(self) -> tuple[float, float]:
+        """Between which ages the speaker was. A decade reaches equally far on both sides of its given age."""
+        assert self.age is not None
+        if self.age_range:
+            return self.age_range
+        reach = min(self.age % 10, 10 - self.age % 10) if self.age_kind == "decade" else 0
+        return self.age - reach, self.age + reach
 
 
 def read_data_dir(
@@ -53,8 +70,7 @@ def read_labels(folder: Path) -> list[Utterance]:
     speakers, labels = read_keyed(folder / "utt2spk", fields.parse_word, problems), _Labels(folder, problems)
     problems.raise_any(folder, "Correct these lines.")
     return [
-        Utterance(key, key, "", speaker, 0.0, None, None, *labels.of(key, speaker))
-        for key, speaker in sorted(speakers.values.items())
+        Utterance(key, key, "", speaker, **labels.of(key, speaker)) for key, speaker in sorted(speakers.values.items())
     ]
 
 
@@ -89,11 +105,9 @@ def scan_data_dir(
         if labelled and not labels.mention(key, speaker):
             message = f"{shown(key)} (speaker {shown(speaker)}) has no age or class. Add it to {labels.main_file}."
             problems.add("unlabelled", f"{place(key)}: {message}")
-        age, gender, label, is_decade = labels.of(key, speaker)
-        if recording in audio and not (labelled and age is None and label is None):
-            utterances.append(
-                Utterance(key, recording, audio[recording], speaker, start, end, channel, age, gender, label, is_decade)
-            )
+        own = labels.of(key, speaker)
+        if recording in audio and not (labelled and own["age"] is None and own["label"] is None):
+            utterances.append(Utterance(key, recording, audio[recording], speaker, start, end, channel, **own))
     return utterances, problems
 
 
@@ -113,7 +127,9 @@ def data_dir_files(utterances: Iterable[Utterance]) -> dict[str, dict[str, str]]
         "utt2spk": {u.id: u.speaker for u in ordered},
         "spk2utt": {speaker: " ".join(u.id for u in own) for speaker, own in speakers.items()},
         "utt2age": {u.id: number_text(u.age) for u in ordered if u.age is not None},
-        "utt2age_kind": {u.id: "decade" for u in ordered if u.age_is_decade},
+        "utt2age_kind": {u.id: u.age_kind for u in ordered if u.age_kind != "exact"},
+        "utt2age_range": {u.id: " ".join(map(number_text, u.age_range)) for u in ordered if u.age_range},
+        "utt2corpus": {u.id: u.corpus for u in ordered if u.corpus},
         "utt2class": {u.id: u.label for u in ordered if u.label},
     }
     if any((u.recording, u.start, u.end, u.channel) != Span(u.id) for u in ordered):
@@ -148,23 +164,40 @@ class _Labels:
         parse_age = cache(fields.parse_age)
         self.utt2age = read_keyed(folder / "utt2age", parse_age, problems)
         self.spk2age = read_keyed(folder / "spk2age", parse_age, problems)
-        self.utt2age_kind = read_keyed(folder / "utt2age_kind", fields.parse_decade_mark, problems)
+        self.utt2age_kind = read_keyed(folder / "utt2age_kind", fields.parse_age_kind, problems)
+        self.utt2age_range = read_keyed(folder / "utt2age_range", cache(fields.parse_age_range), problems)
+        self.utt2corpus = read_keyed(folder / "utt2corpus", str, problems)
         self.utt2class = read_keyed(folder / "utt2class", fields.parse_word, problems)
         self.utt2gender = read_keyed(folder / "utt2gender", fields.parse_gender, problems)
         self.spk2gender = read_keyed(folder / "spk2gender", fields.parse_gender, problems)
-        self.by_utterance = (self.utt2age, self.utt2age_kind, self.utt2class, self.utt2gender)
+        self.by_utterance = (
+            self.utt2age,
+            self.utt2age_kind,
+            self.utt2age_range,
+            self.utt2corpus,
+            self.utt2class,
+            self.utt2gender,
+        )
         self.main_file = next((name for name in LABEL_FILES if (folder / name).exists()), LABEL_FILES[0])
 
     def mention(self, key: str, speaker: str) -> bool:
         return key in self.utt2age.lines or speaker in self.spk2age.lines or key in self.utt2class.lines
 
-    def of(self, key: str, speaker: str) -> tuple[float | None, str | None, str | None, bool]:
-        """Age, gender, class, and whether the age is a decade."""
+    def of(self, key: str, speaker: str) -> dict[str, Any]:
+        """The fields of an Utterance that come from these files."""
         age = self.utt2age.values.get(key) if key in self.utt2age.lines else self.spk2age.values.get(speaker)
-        gender = self.utt2gender.values.get(key, self.spk2gender.values.get(speaker))
-        # A mark that cannot be read is no licence to call the age exact.
-        is_decade = age is not None and self.utt2age_kind.values.get(key, key in self.utt2age_kind.lines)
-        return age, gender, self.utt2class.values.get(key), is_decade
+        age_range = self.utt2age_range.values.get(key) if age else None
+        kind = "range" if age_range else "exact"
+        if age and key in self.utt2age_kind.lines:  # a mark that cannot be read is no licence to call the age exact
+            kind = self.utt2age_kind.values.get(key, "decade")
+        return {
+            "age": age,
+            "gender": self.utt2gender.values.get(key, self.spk2gender.values.get(speaker)),
+            "label": self.utt2class.values.get(key),
+            "age_kind": kind,
+            "age_range": age_range,
+            "corpus": self.utt2corpus.values.get(key, ""),
+        }
 
 
 def _require_files(folder: Path, labelled: bool) -> None:

@@ -66,10 +66,17 @@ def parse_word(text: str) -> str:
     return text
 
 
-def parse_decade_mark(text: str) -> bool:
-    if text not in ("decade", "exact"):
-        raise ValueError(f"'{shown(text)}' is not a kind of age. Write decade or exact")
-    return text == "decade"
+def parse_age_kind(text: str) -> str:
+    if text not in ("decade", "range", "simulated", "exact"):
+        raise ValueError(f"'{shown(text)}' is not a kind of age. Write decade, range, simulated or exact")
+    return text
+
+
+def parse_age_range(text: str) -> tuple[float, float]:
+    ends = [parse_number(word) for word in re.split(r"\s*-\s*|\s+", text)]
+    if len(ends) != 2 or not 0 <= ends[0] < ends[1] <= MAX_AGE:
+        raise ValueError(f"'{shown(text)}' is not a range of ages. Write its two ends, such as 30 40 for the thirties")
+    return ends[0], ends[1]
 
 
 def parse_span(text: str) -> Span:

@@ -11,7 +11,9 @@ from speaker_age.reports.results import Scored
 Results = dict[str, dict[str, Any]]  # system -> what `results_of` gives
 
 SYNTHETIC_NOTE = "The voices are synthetic: these figures say nothing about real speech."
-DECADES_NOTE = "Some ages are the middles of decades, not exact ages; errors are measured against those middles."
+DECADES_NOTE = (
+    "Some ages are the middles of decades or ranges, not exact ages; errors are measured against those middles."
+)
 
 
 def caveats_for(synthetic: bool, decades: bool) -> list[str]:

@@ -95,7 +95,7 @@ def report(exp: Experiment) -> str:
 def _caveats(exp: Experiment) -> list[str]:
     utterances = classed_utterances(exp)
     speakers = Counter(str(label) for label, _ in {(u.label, u.speaker) for u in utterances})
-    caveats = caveats_for(exp.synthetic, any(utterance.age_is_decade for utterance in utterances))
+    caveats = caveats_for(exp.synthetic, any(utterance.age_is_inexact for utterance in utterances))
     if is_papers_corpus(exp):
         caveats.append("Children and adults come from different corpora, so the recording alone tells them apart.")
     else:

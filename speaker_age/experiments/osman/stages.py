@@ -43,7 +43,7 @@ def _report(grid: Grid) -> Path:
 
     def build(partial: Path) -> str:
         paper = read_paper(paper_files[0]) if paper_files else {}
-        decades = any(u.age_is_decade for utterances in grid.utterances.values() for u in utterances)
+        decades = any(u.age_is_inexact for utterances in grid.utterances.values() for u in utterances)
         caveats = caveats_for(exp.synthetic, decades)
         sections = [Section("Read this first", [*caveats, *introduction(grid, bool(paper))])]
         results: dict[str, Any] = {"caveats": caveats}
