@@ -18,7 +18,7 @@ def describe(utterances: Sequence[Utterance]) -> str:
         share = f" for {counted(len(ages), 'utterance')}" if len(ages) < len(utterances) else ""
         parts.append(f"ages {min(ages):g} to {max(ages):g}{share}")
     if decades := sum(u.age_is_inexact for u in utterances):
-        parts.append(f"{decades:,} of the ages are the middles of decades or ranges, not exact")
+        parts.append(f"{decades:,} of the ages are decade midpoints or ranges, not exact")
     if classes := Counter(u.label for u in utterances if u.label):
         parts.append("classes " + shown(", ".join(f"{name} {classes[name]:,}" for name in sorted(classes))))
     return "; ".join(parts + _doubts(by_speaker(utterances)))
