@@ -23,7 +23,7 @@ RAW_ENCODINGS = {
     "ulaw": ("ULAW", "FILE"), "alaw": ("ALAW", "FILE"),
 }  # fmt: skip
 # FFmpeg also knows playlists, which name other files and URLs. It gets these containers, and may open nothing itself.
-FFMPEG_LIMITS = {"format_whitelist": "wav,flac,ogg,mp3,aac,mov,matroska,caf,amr,asf", "protocol_whitelist": "-"}
+FFMPEG_LIMITS = {"format_whitelist": "wav,flac,ogg,mp3,aac,mov,matroska,caf,amr,asf,nsp", "protocol_whitelist": "-"}
 
 
 class Block(NamedTuple):
@@ -56,6 +56,8 @@ def decode(source: Source, how: AudioSettings) -> Iterator[Block]:
         return _raw(source, how)
     if head.startswith(b"OggS") and headers.is_single_ogg_stream(source):
         return _libsndfile(source)  # of several streams in a row, it would read only the first
+    if head.startswith(b"FORMDS16"):  # AIFF begins with FORM too
+        return _nsp(source)
     if head.startswith((b"fLaC", b"RIFX", b"RF64", b"riff", b"FORM", b".snd")):
         return _libsndfile(source)
     return _ffmpeg(source, how.track)
@@ -74,6 +76,14 @@ def _raw(source: Source, how: AudioSettings) -> Iterator[Block]:
     layout = how.raw_rate, how.raw_channels, *RAW_ENCODINGS[how.raw_encoding]
     with soundfile.SoundFile(os.dup(source.descriptor), "r", *layout, format="RAW") as file:
         yield from _libsndfile_blocks(source, file, 0)
+
+
+def _nsp(source: Source) -> Iterator[Block]:
+    """The format of Kay's Computerized Speech Lab. FFmpeg ignores the size that it states, and so misses a cut."""
+    stated = 12 + int.from_bytes(source.head[8:12], "little")
+    if stated > source.size + 1:  # the last chunk may lack its padding
+        raise headers.truncated(source, f"its header promises {stated} bytes, and {source.size} are there")
+    return _ffmpeg(source)
 
 
 def _pcm16(source: Source, rate: int, channels: int, offset: int, size: int) -> Iterator[Block]:

@@ -20,6 +20,7 @@ AUDIO_SUFFIXES = frozenset(
     {".wav", ".w64", ".rf64", ".flac", ".sph", ".nist", ".raw", ".aif", ".aiff", ".aifc", ".au", ".caf"}
     | {".mp3", ".ogg", ".oga", ".opus", ".m4a", ".mp4", ".aac", ".webm", ".mka", ".amr", ".3gp", ".wma"}
     | {".wave", ".bwf", ".spx", ".mp2", ".m4b", ".m4v", ".mov", ".mkv", ".3g2", ".3ga", ".awb", ".wmv", ".asf"}
+    | {".nsp"}
 )
 MAX_SEGMENTED_HOURS = 24
 
