@@ -1,17 +1,23 @@
 """What all preparers share: finding their way in a corpus, and saving what they found."""
 
 import os
-from collections.abc import Mapping, Sequence
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from speaker_age.data.backups import editable_folders
 from speaker_age.data.datadir import Utterance, write_data_dir
+from speaker_age.data.fields import parse_age
 from speaker_age.data.keyed import is_command
+from speaker_age.data.splits import cap_speakers
+from speaker_age.data.spreadsheet import Spreadsheet
 from speaker_age.data.summary import Notes, describe
 from speaker_age.errors import UserError
-from speaker_age.files.text import shown
+from speaker_age.files.text import Problems, shown
+from speaker_age.program import Parser, positive
 
 LEVELS_ABOVE_ROOT = 2  # archives unpack into a folder or two of their own
+YOUNGEST_PROMPTED = 4  # nobody younger reads out a sentence or counts to twenty for a website
 
 
 def entries(folder: Path) -> list[Path]:
@@ -19,6 +25,21 @@ def entries(folder: Path) -> list[Path]:
     if not folder.is_dir() or not os.access(folder, os.R_OK | os.X_OK):
         return []
     return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return [path for path in entries(folder) if os.access(path, os.X_OK) and path.is_dir()]
+
+
+def folders_within(
+    folder: Path, levels: int = LEVELS_ABOVE_ROOT, stop_at: Callable[[Path], bool] = lambda _: False
+) -> Iterator[Path]:
+    """`folder` and those up to `levels` below it, the nearest first, but none inside one that passes `stop_at`."""
+    level = [folder.resolve()]
+    for _ in range(levels):
+        yield from level
+        level = [path for parent in level if not stop_at(parent) for path in subfolders(parent)]
+    yield from level
 
 
 def child(folder: Path, relative: str) -> Path:
@@ -45,9 +66,28 @@ def find_root(folder: Path, marks: Sequence[str], layout: str) -> Path:
             raise UserError(f"{folder} holds several corpora. Name one, such as {roots[0]} or {roots[1]}.")
         if roots:
             return roots[0]
-        level = [path for parent in level for path in entries(parent) if os.access(path, os.X_OK) and path.is_dir()]
+        level = [path for parent in level for path in subfolders(parent)]
     missing = [mark for mark in marks if not child(folder, mark).exists()]
     raise wrong_folder(folder, f"has no {' or '.join(missing)}", layout)
+
+
+def table_rows(
+    path: Path, columns: Sequence[str], optional: Sequence[str] = (), quoted: bool = True
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """The place (file:line) and these cells of each row of a corpus's table. Broken rows are raised after the last."""
+    names = {name: [name] for name in (*columns, *optional)}
+    problems = Problems()
+    yield from Spreadsheet(path, names, columns, "Use the corpus's own table.", quoted).rows(problems)
+    problems.raise_any(path, "Correct these rows, or unpack the corpus again.")
+
+
+def stated_age(text: str) -> float | None:
+    """The age that a volunteer gave, unless it is missing or impossible."""
+    try:
+        age = parse_age(text)
+    except ValueError:
+        return None
+    return age if age >= YOUNGEST_PROMPTED else None
 
 
 def whole_file(
@@ -71,3 +111,18 @@ def save(parts: Mapping[Path, Sequence[Utterance]], notes: Notes) -> None:
     for folder, utterances in parts.items():
         print(f"{folder}: {describe(utterances)}")
     print("\n".join(notes.lines()) or "nothing dropped")
+
+
+def sampling_parser(description: str | None, layout: str) -> Parser:
+    """The arguments of a preparer that ends in `save_sample`."""
+    parser = Parser(f"{description}\nCORPUS holds:\n{layout}")
+    parser.add_argument("corpus", metavar="CORPUS", type=Path, help="the unpacked corpus")
+    parser.add_argument("out", metavar="OUT", type=Path, help="the data directory to write")
+    parser.add_argument("--per-speaker", metavar="N", type=positive, help="keep at most N clips of each speaker")
+    parser.add_argument("--seed", metavar="N", type=int, default=0, help="of the random choice (default: %(default)s)")
+    return parser
+
+
+def save_sample(utterances: Sequence[Utterance], args: Namespace, notes: Notes) -> None:
+    """Write one data directory, with no more of each speaker than --per-speaker allows."""
+    save({args.out: cap_speakers(utterances, args.per_speaker, args.seed) if args.per_speaker else utterances}, notes)

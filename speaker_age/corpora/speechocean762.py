@@ -1,5 +1,6 @@
 """speechocean762: English read by Mandarin speakers, half of them children. It comes as two data directories."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from speaker_age.corpora.prepare import find_root
@@ -14,4 +15,6 @@ LAYOUT = """\
 def read_speechocean762(corpus: Path) -> dict[str, list[Utterance]]:
     """WAVE holds more files than the lists do; only the listed ones are part of the corpus."""
     root = find_root(corpus, ["WAVE", "train/wav.scp", "test/wav.scp"], LAYOUT)
-    return {part: read_data_dir(root / part) for part in ("train", "test")}
+    return {
+        part: [replace(u, corpus="speechocean762") for u in read_data_dir(root / part)] for part in ("train", "test")
+    }
