@@ -4,6 +4,7 @@ Each builder fills a folder and returns it. `audio(age, gender, speaker, utteran
 file, within -1 to 1; speaker and utterance are numbers to seed with. `synthetic(seconds)` makes one that speaks.
 """
 
+import struct
 import zlib
 from datetime import date, timedelta
 
@@ -142,24 +143,40 @@ def voxceleb2(root, audio=blip):
     return root
 
 
-def common_voice(root, audio=blip, release=17):
-    """One locale. Release 1 has fewer columns, other gender words and paths without an extension."""
+def common_voice(root, audio=blip, release=17, language="en", clips=None):
+    """One locale. Release 1 has fewer columns, other gender words and paths without an extension.
+
+    `clips` lists (client, age, gender) in place of the usual six.
+    """
     female, male, neither = "female", "male", "other"
     columns = "client_id path sentence up_votes down_votes age gender accent"
     if release >= 17:
         female, male, neither = "female_feminine", "male_masculine", "non-binary"
         columns = "client_id path sentence_id sentence sentence_domain up_votes down_votes age gender accents"
         columns += " variant locale segment"
-    clips = [("a", "teens", female), ("a", "twenties", female), ("b", "fourties", male), ("c", "nineties", neither)]
-    clips += [("d", "", male), ("e", "sixties", "")]
+    usual = [("a", "teens", female), ("a", "twenties", female), ("b", "fourties", male), ("c", "nineties", neither)]
+    usual += [("d", "", male), ("e", "sixties", "")]
     rows = ["\t".join(columns.split())]
-    for number, (client, age, gender) in enumerate(clips):
-        name = f"common_voice_en_{number}"
+    for number, (client, age, gender) in enumerate(clips or usual):
+        name = f"common_voice_{language}_{number}"
         write_audio(root / f"clips/{name}.mp3", audio, 30, "f", client, 32000, "MP3")
         cells = {"client_id": client * 128, "path": name + ".mp3" * (release > 1), "age": age, "gender": gender}
+        cells["locale"] = language
         cells["sentence"] = '"A quote that never closes, they said' if number % 2 else "Good morning."
         rows.append("\t".join(cells.get(column, "") for column in columns.split()))
     write_lines(root / "validated.tsv", rows)
+    return root
+
+
+def common_voice_2017(root, audio=blip, doubled_folders=False):
+    """Each table has a teenager, a clip without an age and a man in his forties, under the same three file names."""
+    for part in "cv-valid-train", "cv-valid-dev", "cv-other-dev":
+        rows = ["filename,text,up_votes,down_votes,age,gender,accent,duration"]
+        for number, (age, gender) in enumerate([("teens", "female"), ("", ""), ("fourties", "male")]):
+            name = f"{part}/sample-{number:06}.mp3"
+            write_audio((root / part if doubled_folders else root) / name, audio, 30, "f", name, 48000, "MP3")
+            rows.append(f"{name},good morning,1,0,{age},{gender},,")
+        write_lines(root / f"{part}.csv", rows)
     return root
 
 
@@ -187,4 +204,104 @@ def crema_d(root, audio=blip, separator=","):
         for clip in "DFA_ANG_XX", "MTI_SAD_XX":
             write_audio(root / f"AudioWAV/{actor}_{clip}.wav", audio, age, sex[0].lower(), actor)
     write_lines(root / "VideoDemographics.csv", map(separator.join, rows))
+    return root
+
+
+def write_nsp(path, samples, rate=50000):
+    """16-bit `samples` (frames,), after a note of odd length, which is padded."""
+    header = b"Nov 20 12:00:00 1997" + struct.pack("<IIhh", rate, len(samples), int(abs(samples).max()), -1)
+    chunks = [(b"HEDR", header), (b"NOTE", b"a note."), (b"SDA_", samples.astype("<i2").tobytes())]
+    body = b"".join(name + struct.pack("<I", len(data)) + data + bytes(len(data) % 2) for name, data in chunks)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(b"FORMDS16" + struct.pack("<I", len(body)) + body)
+    return path
+
+
+# Recording, speaker, sex, dates of birth and recording, and folders. Recording 139 is one of the real swapped ones.
+SAARBRUECKEN = [
+    (1, 7, "w", "1977-05-20", "1997-11-20", ["healthy"]),
+    (7, 1500, "m", "1930-01-01", "2000-01-01", ["Laryngitis", "Reinke Ödem"]),
+    (1200, 1500, "m", "1930-01-01", "2002-01-01", ["Laryngitis"]),
+    (139, 139, "w", "1970-01-01", "2000-01-01", ["healthy"]),
+]
+
+
+def saarbruecken(root, audio=blip, arrangement="whole"):
+    """The arrangement is whole (data.zip), pathologies (an archive for each) or export (WAV from the website)."""
+    tables = {}
+    for recording, speaker, sex, born, recorded, groups in SAARBRUECKEN:
+        voice = int(recorded[:4]) - int(born[:4]), {"w": "f", "m": "m"}[sex], speaker
+        row = f'{recording},p,{recorded},"heiser, ""rauh""",{speaker},{born},{sex},"{", ".join(groups)}"'
+        for folder in {"whole": ["data"], "pathologies": groups, "export": ["export"]}[arrangement]:
+            table = {"data": "data/summary.csv", "export": "voice_data.csv"}.get(folder, f"{folder}/overview.csv")
+            tables.setdefault(table, []).append(row)
+            for kind, item in ("sentences", "phrase"), ("vowels", "a_n"):
+                if arrangement == "export":
+                    write_audio(root / f"export/{recording}-{item}.wav", audio, *voice, 50000)
+                    write_audio(root / f"export/{recording}-{item}-egg.wav", blip, *voice, 50000)
+                else:
+                    stem = root / f"{folder}/{recording}/{kind}/{recording}-{item}"
+                    write_nsp(stem.with_suffix(".nsp"), 32767 * audio(*voice, recording, 50000))
+                    write_nsp(stem.with_name(f"{stem.name}-egg.egg"), 32767 * blip(*voice, recording, 50000))
+    header = "AufnahmeID,AufnahmeTyp,AufnahmeDatum,Diagnose,SprecherID,Geburtsdatum,Geschlecht,Pathologien"
+    for table, rows in tables.items():
+        write_lines(root / table, [header, *rows])
+    return root
+
+
+def coswara(root, audio=blip):
+    """Ann and Bob have both recordings and Cyd one. Dee's hold no sound, and Eve and Fay have impossible ages."""
+    people = [("Ann", 28, "female"), ("Bob", 61, "male"), ("Cyd", 11, "other"), ("Dee", 30, "female")]
+    people += [("Eve", 1, "female"), ("Fay", 250, "female")]
+    rows = ["id,a,covid_status,record_date,ep,g,l_c,l_l,l_s,rU,smoker"]
+    for number, (name, age, gender) in enumerate(people):
+        day = ("20200413", "20210406")[number % 2]
+        rows.append(f'{name},{age},healthy,2020-04-12,y,{gender},India,"Town, North",State,n,')
+        write_lines(root / f"{day}/{day}.tar.gz.aa", ["packed"])
+        for task in "counting-normal", "counting-fast", "cough-heavy", "vowel-a":
+            path = root / f"Extracted_data/{day}/{name}/{task}.wav"
+            write_audio(path, audio, min(max(age, 6), 90), "m" if gender == "male" else "f", name, 48000)
+    (root / "Extracted_data/20200413/Cyd/counting-fast.wav").write_bytes(b"")
+    for task, frames in ("counting-normal", 0), ("counting-fast", 4800):
+        soundfile.write(root / f"Extracted_data/20210406/Dee/{task}.wav", np.zeros(frames), 48000)
+    write_lines(root / "combined_data.csv", rows)
+    return root
+
+
+# Speaker, age as written, gender and split. Speaker 30 is in both corpora.
+SAMROMUR = [(1, "20-29", "male", "train"), (2, "90", "female", "test"), (30, "18-19", "female", "dev")]
+SAMROMUR_CHILDREN = [(30, "17", "female", "train"), (31, "6", "NAN", "dev"), (32, "13-17", "male", "test")]
+SAMROMUR_CHILDREN += [(33, "NAN", "other", "train")]
+
+
+def samromur(root, audio=blip, children=False):
+    """Two clips of each speaker."""
+    columns = "id speaker_id filename sentence sentence_norm gender age native_language is_valid status"
+    rows = [columns.split()]
+    people, prefix, first_clip = (SAMROMUR_CHILDREN, "data_", 5000) if children else (SAMROMUR, "", 0)
+    for speaker, age, gender, split in people:
+        years = 10 if age == "NAN" else int(age[:2])
+        for clip in range(first_clip + 2 * speaker, first_clip + 2 * speaker + 2):
+            name = f"{speaker:06}-{clip:07}.flac"
+            path = root / f"{prefix}{split}/{speaker:06}/{name}"
+            write_audio(path, audio, years, "m" if gender == "male" else "f", speaker, file_format="FLAC")
+            labels = [gender, age, "Icelandic", "1.0", split]
+            rows.append([f"{clip:07}", f"{speaker:06}", name, '"Góðan dag', "góðan dag", *labels])
+    write_lines(root / "metadata.tsv", map("\t".join, rows))
+    return root
+
+
+def accent_archive(root, audio=blip, recordings="recordings/recordings"):
+    """Speakers 1, 20 and 300 read for 27, 12 and 3 s. Speaker 4 has no file, and speaker 5 no age."""
+    people = [(1, 27, "female", 27), (20, 64.5, "famale", 12), (300, 19, "male", 3), (4, 40, "male", 0)]
+    people += [(5, 0, "male", 1)]
+    rows = ["age,age_onset,birthplace,filename,native_language,sex,speakerid,country,file_missing?,,,"]
+    for speaker, age, sex, seconds in people:
+        name = f"elvish{speaker}"
+        rows.append(f'{age},9,"town, land",{name},elvish,{sex},{speaker},land,{"FALSE" if seconds else "TRUE"},,,')
+        if seconds:
+            (root / recordings).mkdir(parents=True, exist_ok=True)
+            samples = np.resize(audio(age or 30, sex[0], speaker, 0, 16000), 16000 * seconds)
+            soundfile.write(root / recordings / f"{name}.mp3", samples, 16000)
+    write_lines(root / "speakers_all.csv", rows)
     return root

@@ -3,10 +3,12 @@ from collections import Counter
 from pathlib import Path
 
 import miniatures
+import numpy as np
 import pytest
 from datadirs import ROOT, assert_kaldi_valid, call, snapshot, table
 
-from speaker_age.audio.reading import read_utterances
+from speaker_age.audio.reading import AUDIO_SUFFIXES, read_utterances
+from speaker_age.corpora.prepare import whole_file
 from speaker_age.corpora.voxceleb import read_speaker_list
 from speaker_age.data.datadir import read_data_dir
 from speaker_age.errors import UserError
@@ -17,6 +19,12 @@ TABLE_2 = ROOT / "egs/voxceleb1_cmukids/conf/speakers.txt"
 def read(folder):
     assert_kaldi_valid(folder)
     return read_data_dir(folder)
+
+
+def prepare(name, corpus, *options):
+    out = corpus.with_name(f"{corpus.name}_out")
+    call(f"local/prepare_{name}.py", *options, corpus, out)
+    return read(out)
 
 
 def edit(path, old, new):
@@ -66,6 +74,10 @@ def test_agender_oddities(tmp_path, capsys):
         ("crema_d", "AudioWAV/"),
         ("common_voice", "clips/"),
         ("speechocean762", "WAVE/"),
+        ("saarbruecken", "sentences/<recording>-phrase.nsp"),
+        ("coswara", "Extracted_data/<date>"),
+        ("samromur", "data_{train,dev,test}"),
+        ("accent_archive", "recordings/<filename>"),
     ],
 )
 def test_a_wrong_folder_shows_the_layout(tmp_path, corpus, shown):
@@ -81,6 +93,7 @@ def test_speechocean762(tmp_path):
         utterances = read(tmp_path / "out" / part)
         assert {u.id: u.speaker for u in utterances} == table(corpus / part / "utt2spk")
         assert {u.speaker: f"{u.age:g}" for u in utterances} == table(corpus / part / "spk2age")
+        assert {u.corpus for u in utterances} == {"speechocean762"}
 
 
 @pytest.mark.parametrize("release", [1, 16, 17])
@@ -90,12 +103,51 @@ def test_common_voice(tmp_path, capsys, release):
     utterances = read(tmp_path / "out")
     assert [(u.age, u.gender) for u in utterances] == [(15, "f"), (25, "f"), (45, "m"), (95, None), (65, None)]
     assert all(u.age_is_inexact for u in utterances)
-    assert "decade midpoints" in capsys.readouterr().out
+    assert [u.age_bounds for u in utterances] == [(13, 20), (20, 30), (40, 50), (90, 100), (60, 70)]
+    assert (utterances[0].id, utterances[0].speaker) == ("a" * 128 + "-common_voice_en_0", "a" * 128)
+    assert {(u.corpus, u.age_kind) for u in utterances} == {("common_voice/en", "decade")}
+    printed = capsys.readouterr().out
+    assert "middles of decades" in printed and "never split" not in printed
     call("local/prepare_common_voice.py", "--per-speaker", 1, tmp_path / "cv", tmp_path / "out")
     assert len(read(tmp_path / "out")) == 4
-    shutil.copytree(tmp_path / "cv/en", tmp_path / "cv/de")
+    shutil.copytree(tmp_path / "cv/en", tmp_path / "cv/older/en")
     with pytest.raises(UserError, match="several corpora"):
         call("local/prepare_common_voice.py", tmp_path / "cv", tmp_path / "out")
+
+
+@pytest.mark.parametrize("release", [1, 17])
+def test_common_voice_keeps_each_speaker_in_one_language(tmp_path, capsys, release):
+    for language, clients in {"de": "abc", "en": "aad", "sv-SE": "be"}.items():
+        clips = [(client, "thirties", "male") for client in clients]
+        miniatures.common_voice(tmp_path / "cv/release" / language, release=release, language=language, clips=clips)
+    parts = {"a": "en", "b": "de", "c": "de", "d": "en", "e": "sv-SE"}
+    for options, count in ([], 8), (["--per-speaker", 1], 5):
+        utterances = prepare("common_voice", tmp_path / "cv", *options)
+        assert len(utterances) == count
+        assert {(u.speaker[0], u.corpus) for u in utterances} == {(s, f"common_voice/{p}") for s, p in parts.items()}
+    assert "most clips: 2 " in capsys.readouterr().out
+
+
+def test_common_voice_in_a_renamed_folder_with_another_table(tmp_path):
+    corpus = miniatures.common_voice(tmp_path / "download", language="cy")
+    (corpus / "validated.tsv").rename(corpus / "train.tsv")
+    assert {u.corpus for u in prepare("common_voice", corpus, "--table", "train.tsv")} == {"common_voice/cy"}
+
+
+@pytest.mark.parametrize("doubled_folders", [False, True])
+def test_common_voice_of_2017(tmp_path, capsys, doubled_folders):
+    corpus = miniatures.common_voice_2017(tmp_path / "cv/cv_corpus_v1", doubled_folders=doubled_folders)
+    utterances = prepare("common_voice", corpus.parent)
+    assert [(u.speaker, u.age, u.age_bounds, u.gender) for u in utterances] == [
+        ("cv-valid-dev_sample-000000", 15, (13, 20), "f"),
+        ("cv-valid-dev_sample-000002", 45, (40, 50), "m"),
+        ("cv-valid-train_sample-000000", 15, (13, 20), "f"),
+        ("cv-valid-train_sample-000002", 45, (40, 50), "m"),
+    ]
+    assert {u.corpus for u in utterances} == {"common_voice/en"}
+    assert "never split" in capsys.readouterr().out
+    others = prepare("common_voice", corpus, "--table", "cv-other-dev.csv")
+    assert [Path(u.audio).parent.name for u in others] == ["cv-other-dev", "cv-other-dev"]
 
 
 @pytest.mark.parametrize("lower_case", [False, True])
@@ -199,3 +251,143 @@ def test_speaker_lists(tmp_path):
     (tmp_path / "list").write_text("id10001 MY\nid10001 MA\nid10002\nid10003 YM\n")
     with pytest.raises(UserError, match=r"(?s)list:2: .*list:3: .*list:4: "):
         read_speaker_list(tmp_path / "list")
+
+
+def test_nsp_gives_its_samples_and_shows_a_cut(tmp_path):
+    pcm = np.random.default_rng(0).integers(-9000, 9000, 5001)
+    path = miniatures.write_nsp(tmp_path / "1-phrase.nsp", pcm, 16000)
+    utterances = [whole_file("1", path, "1", None, None)]
+    [(_, samples)] = read_utterances(utterances, 16000)
+    np.testing.assert_array_equal(samples, pcm / 32768)
+    assert path.suffix in AUDIO_SUFFIXES
+    whole = path.read_bytes()
+    for size in 10, 40, len(whole) - 100:
+        path.write_bytes(whole[:size])
+        [(_, error)] = read_utterances(utterances, 16000)
+        assert "truncated" in str(error)
+
+
+@pytest.mark.parametrize("arrangement", ["whole", "pathologies", "export"])
+def test_saarbruecken(tmp_path, capsys, arrangement):
+    utterances = prepare("saarbruecken", miniatures.saarbruecken(tmp_path / "svd", arrangement=arrangement))
+    assert [(u.id, u.speaker, u.age, u.gender, Path(u.audio).stem) for u in utterances] == [
+        ("saarbruecken-0007-0001", "saarbruecken-0007", 20.5, "f", "1-phrase"),
+        ("saarbruecken-1500-0007", "saarbruecken-1500", 70, "m", "7-phrase"),
+        ("saarbruecken-1500-1200", "saarbruecken-1500", 72, "m", "1200-phrase"),
+    ]
+    assert {(u.corpus, u.age_kind) for u in utterances} == {("saarbruecken", "exact")}
+    assert "EGG in place of the voice: 1 (139-phrase" in capsys.readouterr().out
+    assert [len(samples) for _, samples in read_utterances(utterances, 16000)] == [160, 160, 160]
+
+
+def test_saarbruecken_tables(tmp_path, capsys):
+    corpus = miniatures.saarbruecken(tmp_path / "svd", arrangement="export")
+    listing = (corpus / "voice_data.csv").rename(tmp_path / "table.csv")
+    with pytest.raises(UserError, match=r"no table of recordings.*--table"):
+        prepare("saarbruecken", corpus)
+    edit(listing, "1977-05-20", "")
+    edit(listing, "1200,p", "1201,p")
+    assert [u.age for u in prepare("saarbruecken", corpus, "--table", listing)] == [70]
+    assert "both dates: 2 (1-phrase.wav, 1200-phrase.wav)" in capsys.readouterr().out
+    edit(listing, ",7,,", ",7,20.5.77,")
+    edit(listing, "1930-01-01", "2030-01-01")
+    with pytest.raises(UserError, match=r"(?s)table.csv:2: '20.5.77' is not a date.*table.csv:3: .* age of -30"):
+        prepare("saarbruecken", corpus, "--table", listing)
+
+
+def test_coswara(tmp_path, capsys):
+    utterances = prepare("coswara", miniatures.coswara(tmp_path / "Coswara-Data"))
+    assert [(u.id, u.age, u.gender) for u in utterances] == [
+        ("coswara-Ann-counting-fast", 28, "f"),
+        ("coswara-Ann-counting-normal", 28, "f"),
+        ("coswara-Bob-counting-fast", 61, "m"),
+        ("coswara-Bob-counting-normal", 61, "m"),
+        ("coswara-Cyd-counting-normal", 11, None),
+    ]
+    assert utterances[2].audio.endswith("/Extracted_data/20210406/Bob/counting-fast.wav")
+    assert {u.corpus for u in utterances} == {"coswara"}
+    printed = capsys.readouterr().out
+    assert "empty files: 3 " in printed and "impossible one: 2 (Eve: 1, Fay: 250)" in printed
+
+
+def test_coswara_that_is_not_wholly_unpacked(tmp_path, capsys):
+    corpus = miniatures.coswara(tmp_path / "Coswara-Data")
+    shutil.rmtree(corpus / "Extracted_data/20210406")
+    (corpus / "Extracted_data/20200413/Ann/counting-fast.wav").write_bytes(b"RIFF")
+    (corpus / "Extracted_data/20200413/Cyd/counting-fast.wav").unlink()
+    assert [u.speaker for u in prepare("coswara", corpus)] == ["coswara-Ann", "coswara-Cyd"]
+    printed = capsys.readouterr().out
+    for note in "in the corpus): 1 (20210406)", "without a folder: 2", "cannot be read: 1", "audio missing: 1":
+        assert note in printed
+    shutil.rmtree(corpus / "Extracted_data")
+    with pytest.raises(UserError, match=r"still packed. Run `python extract_data.py`"):
+        prepare("coswara", corpus)
+
+
+@pytest.mark.parametrize("adults", ["samromur_21.05", "."])  # its archive has no folder of its own
+def test_both_samromur_corpora(tmp_path, capsys, adults):
+    miniatures.samromur(tmp_path / "slr" / adults)
+    miniatures.samromur(tmp_path / "slr/samromur_children_21.09", children=True)
+    utterances = prepare("samromur", tmp_path / "slr")
+    assert len(utterances) == 12 and {u.corpus for u in utterances} == {"samromur"}
+    assert [(u.speaker, u.age, u.age_kind, u.age_range, u.gender) for u in utterances[::2]] == [
+        ("samromur-000001", 25, "range", (20, 30), "m"),
+        ("samromur-000002", 95, "range", (90, 100), "f"),
+        ("samromur-000030", 19, "range", (18, 20), "f"),
+        ("samromur-000030", 17, "exact", None, "f"),
+        ("samromur-000031", 6, "exact", None, None),
+        ("samromur-000032", 15.5, "range", (13, 18), "m"),
+    ]
+    assert "no possible age or no speaker: 2 (000033-" in capsys.readouterr().out
+
+
+def test_samromur_oddities(tmp_path, capsys):
+    corpus = miniatures.samromur(tmp_path / "slr/first")
+    edit(corpus / "metadata.tsv", "\t000001\t", "\t1\t")
+    (corpus / "test/000002/000002-0000004.flac").unlink()
+    ids = [u.id for u in prepare("samromur", corpus)]
+    assert ids[:3] == ["samromur-000001-0000002", "samromur-000001-0000003", "samromur-000002-0000005"]
+    assert "audio missing: 1 (000002-0000004.flac)" in capsys.readouterr().out
+    miniatures.samromur(tmp_path / "slr/second")
+    assert len(prepare("samromur", tmp_path / "slr")) == 6
+    assert "second copies of a clip: 5" in capsys.readouterr().out
+    edit(corpus / "metadata.tsv", "\tage\t", "\taldur\t")
+    with pytest.raises(UserError, match=r"metadata.tsv:1: no column 'age'"):
+        prepare("samromur", corpus)
+
+
+@pytest.mark.parametrize("recordings", ["recordings", "recordings/recordings"])
+def test_accent_archive(tmp_path, capsys, recordings):
+    corpus = miniatures.accent_archive(tmp_path / "archive", recordings=recordings)
+    utterances = prepare("accent_archive", corpus)
+    assert [(u.id, u.age, u.gender, u.end, u.corpus) for u in utterances] == [
+        ("saa0001", 27, "f", None, "accent_archive"),
+        ("saa0020", 64.5, "f", None, "accent_archive"),
+        ("saa0300", 19, "m", None, "accent_archive"),
+    ]
+    printed = capsys.readouterr().out
+    assert "audio missing: 1 (elvish4)" in printed and "no speaker: 1 (elvish5)" in printed
+    edit(corpus / "speakers_all.csv", "elvish300", "elvish20")
+    assert [u.id for u in prepare("accent_archive", corpus)] == ["saa0001"]
+
+
+def test_accent_archive_in_segments(tmp_path, capsys):
+    utterances = prepare("accent_archive", miniatures.accent_archive(tmp_path / "archive"), "--segments", "true")
+    assert (tmp_path / "archive_out/segments").read_text().splitlines() == [
+        *["saa0001-1 saa0001 0 5", "saa0001-2 saa0001 5 10", "saa0001-3 saa0001 10 15", "saa0001-4 saa0001 15 20"],
+        *["saa0020-1 saa0020 0 5", "saa0020-2 saa0020 5 10"],
+    ]
+    assert {(u.speaker, u.age) for u in utterances} == {("saa0001", 27), ("saa0020", 64.5)}
+    assert {len(samples) for _, samples in read_utterances(utterances, 16000)} == {80000}
+    assert "shorter than 5 s: 1 (elvish300.mp3)" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("saarbruecken", []), ("coswara", []), ("samromur", []), ("accent_archive", ["--segments", "true"])],
+)
+def test_per_speaker_keeps_every_speaker(tmp_path, name, options):
+    corpus = getattr(miniatures, name)(tmp_path / name)
+    everything, sample = prepare(name, corpus, *options), prepare(name, corpus, *options, "--per-speaker", 1)
+    assert set(sample) < set(everything)
+    assert [u.speaker for u in sample] == sorted({u.speaker for u in everything})
