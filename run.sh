@@ -49,6 +49,10 @@ if $need_extractor && stage 4 "T-matrix"; then
   step train_extractor.py --from="$given_extractor" "$exp/stats/$extractor_stats" "$exp/extractor"
 fi
 
+if $need_adapters && stage 4 "adapters for the encoder"; then
+  step train_adapters.py "$exp/data/train" "$exp/adapters"
+fi
+
 if stage 5 "utterance vectors"; then
   # Only back ends learn from the degraded copies of the training set; the UBM and the T-matrix do not.
   if $degraded_feats; then

@@ -13,8 +13,9 @@ __version__ = "0.2.0"
 __all__ = ["UserError", "load_model"]
 
 
-def load_model(folder: str | os.PathLike[str], device: str = "cpu") -> "Model":
-    """Load a model folder that stage 8 exported. Raises UserError if it is not one."""
+def load_model(folder: str | os.PathLike[str] | None = None, device: str = "cpu") -> "Model":
+    """Load the general model, or a model folder that stage 8 exported. Raises UserError if it is not one."""
     from speaker_age.model.model import Model  # every step imports this package, and most need none of it
+    from speaker_age.vectors.general import SHIPPED
 
-    return Model(Path(folder), device)
+    return Model(SHIPPED if folder is None else Path(folder), device)

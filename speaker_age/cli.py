@@ -1,4 +1,4 @@
-"""speaker-age: lay out the recipes, or predict ages with an exported model."""
+"""speaker-age: predict ages for recordings, or lay out the recipes that train models."""
 
 import csv
 import json
@@ -39,6 +39,13 @@ def init(args: Namespace) -> None:
             path.chmod(0o755)  # not every installer keeps the mode
     (args.folder / ".python").write_text(sys.executable, encoding="utf-8")
     print(f"The recipes are in {args.folder}. Go there and start with ./run.sh")
+
+
+def save_model(args: Namespace) -> None:
+    from speaker_age.model.general import save_general
+
+    save_general(args.folder)
+    print(f"Copy {args.folder} anywhere, and use it with: speaker-age predict --model DIR recording.wav")
 
 
 def predict(args: Namespace) -> int:
@@ -87,7 +94,7 @@ def _dispatch() -> int | None:
         "predict", help="ages for files, folders or data directories", description=PREDICT_HELP
     )
     command.add_argument("inputs", nargs="+", metavar="INPUT", help="an audio file, a folder, or a data directory")
-    command.add_argument("--model", required=True, type=Path, metavar="DIR", help="such as exp/model")
+    command.add_argument("--model", type=Path, metavar="DIR", help="such as exp/model (default: the general model)")
     command.add_argument("--format", choices=("tsv", "csv", "json"), type=str.lower, default="tsv")
     for flag, value, meaning in (
         ("--channel", "N", "which channel to use, counted from 0"),
@@ -108,6 +115,10 @@ def _dispatch() -> int | None:
     ):
         command.add_argument(flag, type=program.boolean, default=False, metavar="true|false", help=meaning)
     command.set_defaults(function=predict)
+
+    command = commands.add_parser("save-model", help="write the general model for a machine without a network")
+    command.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    command.set_defaults(function=save_model)
 
     args = parser.parse_args()
     return args.function(args)

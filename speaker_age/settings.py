@@ -33,6 +33,7 @@ DEGRADATIONS = ("noise", "music", "babble", "hum", "room", "microphone", "clippi
 class SystemSettings:
     systems: tuple[str, ...] = ("fusion", "ivector_lssvr", "constant")
     export: str | None = None
+    export_encoder: bool = True
     folds: int = between(0, 100, 0)
 
 
@@ -67,7 +68,7 @@ class AugmentationSettings:
 @dataclass(frozen=True)
 class DegradationSettings:
     degraded_copies: int = between(0, 20, 1)
-    degradations: tuple[str, ...] = some_of(*DEGRADATIONS, default=DEGRADATIONS)
+    degradations: tuple[str, ...] = some_of(*DEGRADATIONS, "pace", default=DEGRADATIONS)
 
     def __post_init__(self) -> None:
         if not self.degradations:
@@ -173,6 +174,30 @@ class EncoderSettings:
 
 
 @dataclass(frozen=True)
+class AdapterSettings:
+    encoder_adapters: str = ""
+
+
+@dataclass(frozen=True)
+class TuningSettings:
+    tuning_steps: int = between(0, 1e7, 0)
+    tuning_rank: int = between(1, 256, 16)
+    tuning_rate: float = between(1e-6, 0.1, 0.002)
+
+
+@dataclass(frozen=True)
+class WeightSettings:
+    age_weighting: float = between(0, 1, 0.5)
+    corpus_weights: tuple[str, ...] = ()
+    simulated_share: float = between(0, 0.9, 0.16)
+
+
+@dataclass(frozen=True)
+class GeneralSettings:
+    general_model: str = ""
+
+
+@dataclass(frozen=True)
 class ArchiveSettings:
     archives: tuple[str, ...] = ()
 
@@ -206,8 +231,14 @@ class FusionSettings:
 
 
 @dataclass(frozen=True)
+class LadderSettings:
+    ladder_ridge: float = between(1e-3, 1e6, 2.0)
+
+
+@dataclass(frozen=True)
 class HeldOutSettings:
     held_out_folds: int = between(0, 20, 4)
+    held_out_by: str = one_of("speaker", "corpus")
 
     def __post_init__(self) -> None:
         if self.held_out_folds == 1:
@@ -298,11 +329,16 @@ class Settings:
     pitch: PitchSettings = PitchSettings()
     voice: VoiceSettings = VoiceSettings()
     encoder: EncoderSettings = EncoderSettings()
+    adapters: AdapterSettings = AdapterSettings()
+    tuning: TuningSettings = TuningSettings()
+    weights: WeightSettings = WeightSettings()
+    general: GeneralSettings = GeneralSettings()
     own: ArchiveSettings = ArchiveSettings()
     lssvr: LssvrSettings = LssvrSettings()
     gender: GenderSettings = GenderSettings()
     rbfnet: RbfnetSettings = RbfnetSettings()
     fusion: FusionSettings = FusionSettings()
+    ladder: LadderSettings = LadderSettings()
     held_out: HeldOutSettings = HeldOutSettings()
     pnn: PnnSettings = PnnSettings()
     classes: ClassSettings = ClassSettings()

@@ -61,7 +61,7 @@ def calibrated(rng, count, each, long_clips=0):
     seconds[rng.permutation(len(seconds))[:long_clips]] = 300
     predicted = rng.uniform(30, 50, count)[speakers]
     ages = predicted + simulated_errors(rng, speakers, seconds)
-    return conformal.calibrate(predicted, ages, seconds, speakers, np.ones(len(ages), bool))
+    return conformal.calibrate(conformal.HeldOut(predicted, ages, seconds, speakers, np.ones(len(ages), bool)))
 
 
 def coverage(intervals, rng, seconds):
@@ -94,5 +94,6 @@ def test_an_interval_reaches_where_the_back_end_doubts():
     doubt, predicted, ones = rng.uniform(1, 10, (2000, 2)), np.full(2000, 40.0), np.ones(2000)
     steps = rng.normal(size=2000)
     ages = predicted + steps * np.where(steps < 0, *doubt.T)
-    low, high = conformal.calibrate(predicted, ages, ones, np.arange(2000), ones > 0, doubt)(predicted, ones, doubt)
+    held_out = conformal.HeldOut(predicted, ages, ones, np.arange(2000), ones > 0, doubt)
+    low, high = conformal.calibrate(held_out)(predicted, ones, doubt)
     np.testing.assert_allclose(np.c_[40 - low, high - 40] / doubt, norm.isf(0.05), rtol=0.08)

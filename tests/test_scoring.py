@@ -11,7 +11,7 @@ from sklearn import metrics as oracle
 from speaker_age.data.classes import band_of, with_classes
 from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UserError
-from speaker_age.models.conformal import calibrate
+from speaker_age.models.conformal import HeldOut, calibrate
 from speaker_age.models.novelty import fit_novelty
 from speaker_age.reports import metrics
 from speaker_age.reports.document import Section, Table, write_report
@@ -72,7 +72,7 @@ def test_conformal_intervals_cover_and_widen_for_short_clips():
         predicted, seconds = rng.uniform(8, 60, 4000), rng.uniform(0.5, 8, 4000)
         return predicted, predicted + (rng.gamma(3, size=4000) - 3) * predicted**0.7 * seconds**-0.3 / 4, seconds
 
-    intervals = calibrate(*draw(0), np.arange(4000), np.ones(4000, bool))
+    intervals = calibrate(HeldOut(*draw(0), np.arange(4000), np.ones(4000, bool)))
     predicted, ages, seconds = draw(1)
     low, high = intervals(predicted, seconds)
     inside = (low <= ages) & (ages <= high)

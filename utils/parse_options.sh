@@ -5,7 +5,15 @@
 #   . "$root/utils/parse_options.sh"
 #
 # --corpus DIR and --corpus=DIR then set $corpus. Every other argument is left in "$@", to be passed on.
-# --help prints the comment at the top of the script.
+# An option whose default is an array may be repeated. --help prints the comment at the top of the script.
+
+set_option() {
+  if [[ $(declare -p "$option_name" 2>/dev/null) == "declare -a"* ]]; then
+    eval "$option_name+=(\"\$1\")"
+  else
+    printf -v "$option_name" %s "$1"
+  fi
+}
 
 passed_on=()
 while (($#)); do
@@ -18,9 +26,9 @@ while (($#)); do
   elif [[ $1 != --* || " ${options:?} " != *" $option_name "* ]]; then
     passed_on+=("$1")
   elif [[ $1 == *=* ]]; then
-    printf -v "$option_name" %s "${1#*=}"
+    set_option "${1#*=}"
   elif (($# > 1)); then
-    printf -v "$option_name" %s "$2"
+    set_option "$2"
     shift
   else
     echo "$0: error: $1 needs a value; see --help" >&2

@@ -17,6 +17,7 @@ Outputs = dict[str, Array]  # one of the names below -> (windows, ...). An utter
 
 AGE = "age"  # (windows,)
 DOUBT = "doubt"  # (windows, 2): how many years younger and older the speaker may well be, before any calibration
+FEMALE = "female"  # (windows,): from 0 for a male voice to 1 for a female one
 PROBABILITIES = "probabilities"  # (windows, classes), in sorted order of class
 
 TUNING_FOLDS = 5
@@ -28,10 +29,17 @@ class Examples:
 
     utterances: list[Utterance]
     vectors: Vectors
+    start: "Model | None" = None  # the general model, for a back end that builds on it
 
     @property
     def ages(self) -> Array:
         return np.array([utterance.age for utterance in self.utterances], float)
+
+    @property
+    def female(self) -> Array:
+        """Targets for FEMALE, (n, 1); or (n, 0) unless there are speakers of both genders."""
+        targets = np.array([[utterance.female_target] for utterance in self.utterances])
+        return targets if targets.min() == 0 and targets.max() == 1 else targets[:, :0]
 
     @property
     def labels(self) -> Array:
@@ -80,6 +88,10 @@ class Examples:
         return np.array([fold_of[utterance.speaker] for utterance in self.utterances])
 
 
+def gender_of(female: float | Array) -> str:
+    return "f" if female > 0.5 else "m"
+
+
 def joined(vectors: Vectors) -> Array:
     """All kinds side by side. -> (utterances, size)."""
     return next(iter(vectors.values())) if len(vectors) == 1 else np.hstack(list(vectors.values()))
@@ -105,3 +117,7 @@ class Backend:
     settings: tuple[str, ...] = ()  # the groups that shape it; with "gender", it can be trained for each gender
     classifier: bool = False
     fuses: bool = False  # it weighs kinds of vector, can do without some, and by default learns from degraded copies
+    gives_gender: bool = False  # beside any other back end, the system has a linear machine for FEMALE
+    knows_ranges: bool = False  # any other takes the middle of a decade or a range for the age
+    builds_on_general: bool = False
+    learns: bool = True  # from the training vectors

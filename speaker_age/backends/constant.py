@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from speaker_age.backends.base import AGE, Backend, Examples, Fit, Outputs, Vectors
+from speaker_age.data.datadir import real
 from speaker_age.settings import Settings
 
 
@@ -17,7 +18,7 @@ class Constant:
 
 
 def fit(examples: Examples, settings: Settings) -> Fit:
-    median = float(np.median(examples.ages))
+    median = float(np.median(Examples(real(examples.utterances), {}).ages))
     return Fit(Constant(median), f"the training median, {median:g} years")
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from speaker_age.backends.base import AGE, DOUBT, Backend, Examples, Fit, Outputs, Vectors
+from speaker_age.backends.base import Backend, Examples, Fit, Outputs, Vectors
+from speaker_age.backends.ladder import DOUBT_SHARE, ladder_outputs
 from speaker_age.errors import UserError
 from speaker_age.hints import Array
 from speaker_age.models import median
@@ -18,7 +19,6 @@ from speaker_age.vectors import KINDS
 
 KERNEL = Kernel("rbf", 0.7)
 RIDGE = 0.1  # the error is flat from a third of this to three times it, so a search would only fit noise
-DOUBT_SHARE = 0.15  # further out, the ladder's answers are too noisy to say how far a speaker's age may be
 OWN_WEIGHTS = (0.01, 0.2, 1.0, 5.0, 100.0)  # tried for a user's vectors, beside built-in weights that sum to 1
 MAX_SEARCHED = 2000
 ROWS_PER_BLOCK = 256  # all supervectors at once would be one more copy of the largest array in a run
@@ -50,10 +50,7 @@ class Fusion:
     doubt_share: float
 
     def predict(self, vectors: Vectors) -> Outputs:
-        older = self.machine.predict(self.mixture(vectors))
-        shares = (self.doubt_share, 0.5, 1 - self.doubt_share)
-        low, age, high = (median.decode(older, self.rungs, self.sharpness, share) for share in shares)
-        return {AGE: age, DOUBT: np.column_stack([age - low, high - age]) + 0.5}  # labels are whole years
+        return ladder_outputs(self.machine.predict(self.mixture(vectors)), self.rungs, self.sharpness, self.doubt_share)
 
 
 def stated_weights(settings: Settings) -> dict[str, float | None]:
@@ -76,7 +73,7 @@ def fit(examples: Examples, settings: Settings) -> Fit:
         for kind, vectors in examples.vectors.items()
     }
     mixture, rungs = Mixture(projections, _weights(examples, projections, settings)), median.ladder(examples.ages)
-    targets = median.encode(examples.ages, rungs)
+    targets = np.hstack([median.encode(examples.ages, rungs), examples.female])
     problem = solver(mixture(examples.vectors), targets, KERNEL, settings.lssvr.max_exact, seed=settings.random.seed)
     notes = "weights " + ", ".join(f"{kind} {weight:g}" for kind, weight in mixture.weights.items())
     return Fit(Fusion(mixture, problem.fit([RIDGE]), rungs, median.SHARPNESS, DOUBT_SHARE), notes)
@@ -111,4 +108,4 @@ def _error(mixture: Mixture, examples: Examples, seed: int) -> float:
     return float(np.abs(median.decode(problem.held_out([RIDGE]), rungs) - sample.ages).mean())
 
 
-FUSION = Backend(fit, Fusion, settings=("fusion", "max_exact", "random"), fuses=True)
+FUSION = Backend(fit, Fusion, settings=("fusion", "max_exact", "random"), fuses=True, gives_gender=True)

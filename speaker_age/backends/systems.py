@@ -13,7 +13,12 @@ from speaker_age.errors import UserError
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
 
-SHORT_NAMES = {"pnn": "voice_pnn", "pnn_tuned": "voice_pnn_tuned"}
+SHORT_NAMES = {
+    "pnn": "voice_pnn",
+    "pnn_tuned": "voice_pnn_tuned",
+    "general": "general_general",
+    "adapted": "general_adapted",
+}
 EVERY_SYSTEM, NO_SYSTEM = ("true", "all", "yes"), ("false", "none", "no")  # for --augment
 
 
@@ -55,8 +60,8 @@ def spec_of(name: str, settings: Settings) -> SystemSpec:
     known, fused = [*KINDS, *own_archives(settings)], list(stated_weights(settings))
     first, _, rest = SHORT_NAMES.get(name, name).partition("_")
     backend, kinds = (first, [*fused, *rest.split()]) if first == "fusion" else (rest, [first])
-    if backend not in BACKENDS or backend == "constant" or not kinds or not set(kinds) <= set(known):
-        plain = [backend for backend in BACKENDS if backend not in ("constant", "fusion")]
+    plain = [key for key, each in BACKENDS.items() if key not in ("constant", "fusion") and not each.builds_on_general]
+    if not (backend in (*plain, "fusion") or name in SHORT_NAMES) or not kinds or not set(kinds) <= set(known):
         problem = "unknown system"
         if first == "fusion" and (not rest or rest in known):
             problem = f"--fusion-vectors='{' '.join(fused)}' will not do"

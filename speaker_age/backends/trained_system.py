@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from speaker_age.backends.base import AGE, Examples, Fit, Outputs, Vectors, joined
+from speaker_age.backends.base import AGE, FEMALE, Examples, Fit, Outputs, Vectors, joined
 from speaker_age.backends.lssvr import Lssvr
 from speaker_age.backends.systems import SystemSpec
 from speaker_age.errors import UserError
@@ -13,9 +13,11 @@ from speaker_age.files import store
 from speaker_age.hints import Array
 from speaker_age.models.lssvr import Kernel, solver
 from speaker_age.models.projection import fit_projection
+from speaker_age.models.ridge import Linear, fit_linear
 from speaker_age.settings import Settings
 
 EVERYONE, UNKNOWN_GENDER = "all", "unknown"
+GENDER_RIDGE, GENDER_EXAMPLES = 0.3, 4096
 
 
 def age_if(gender: str | None) -> str:
@@ -31,16 +33,18 @@ class System:
     classes: list[str]  # empty for a regressor
     age_range: list[float]  # of the training data; empty for a classifier
     notes: str
+    gender: Linear | None = None  # gives FEMALE where the back end does not
 
     def predict(self, vectors: Vectors) -> Outputs:
         """The back end's outputs for each row. Ages stay within the training range."""
         vectors = {kind: vectors[kind] for kind in self.spec.kinds}
         each = {gender: self._within_range(model.predict(vectors)) for gender, model in self.models.items()}
+        female = {FEMALE: self.gender(joined(vectors))[:, 0].clip(0, 1)} if self.gender else {}
         if not self.router:
-            return each[EVERYONE]
+            return each[EVERYONE] | female
         routes = self.router.machine.predict(self.router.projection(joined(vectors))).argmax(axis=1)
         ages = {age_if(gender): outputs[AGE] for gender, outputs in each.items()}
-        return {AGE: np.choose(routes, list(ages.values())), **ages}
+        return {AGE: np.choose(routes, list(ages.values())), **ages, **female}
 
     def rebuilt(self) -> "System":
         """Its models as objects, after `store.load`, which cannot know their type."""
@@ -51,8 +55,10 @@ class System:
         return outputs if self.classes else outputs | {AGE: np.clip(outputs[AGE], self.age_range[0], self.age_range[1])}
 
 
-def fit_system(spec: SystemSpec, examples: Examples, settings: Settings) -> System:
-    backend = spec.backend
+def fit_system(spec: SystemSpec, examples: Examples, settings: Settings, start: System | None = None) -> System:
+    """`start` is the general model, for a back end that builds on it."""
+    backend, examples = spec.backend, replace(examples, start=start and start.models[EVERYONE])
+    ages = [*(examples.ages if backend.learns else ()), *(start.age_range if start else ())]
     by_gender = "gender" in backend.settings and settings.gender.by_gender
     groups = _gender_groups(examples) if by_gender else {}
     fits: dict[str, Fit] = {name: backend.fit(examples.subset(rows), settings) for name, rows in groups.items()}
@@ -62,9 +68,18 @@ def fit_system(spec: SystemSpec, examples: Examples, settings: Settings) -> Syst
         models={name: fit.model for name, fit in fits.items()},
         router=_fit_router(examples, groups, settings) if groups else None,
         classes=np.unique(examples.labels).tolist() if backend.classifier else [],
-        age_range=[] if backend.classifier else [examples.ages.min(), examples.ages.max()],
+        age_range=[] if backend.classifier else [min(ages), max(ages)],
         notes="; ".join(f"{name}: {fit.notes}" if groups else fit.notes for name, fit in fits.items()),
+        gender=None if backend.gives_gender else _fit_gender(examples),
     )
+
+
+def _fit_gender(examples: Examples) -> Linear | None:
+    if not examples.vectors or not examples.female.size:
+        return None
+    sample = examples.at_most(GENDER_EXAMPLES, 0)
+    targets, weights = np.array([[u.female_target] for u in sample.utterances]), np.ones(len(sample.utterances))
+    return fit_linear(joined(sample.vectors), targets, weights, GENDER_RIDGE, sample.mixed_units)
 
 
 def _gender_groups(examples: Examples) -> dict[str, Array]:

@@ -1,11 +1,11 @@
 """What a system has learnt from, which says what its answers can be trusted for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from speaker_age.data.datadir import Utterance
+from speaker_age.data.datadir import Utterance, real
 from speaker_age.data.windows import Window, by_utterance
 
 MUCH_NARROWER = 0.55  # of the training bandwidth: a telephone's 4 kHz against 8, but not a dull microphone's 5
@@ -25,6 +25,12 @@ class TrainingData:
     ages_are_decades: bool
     degraded_copies: int = 0
 
+    def on_top_of(self, start: "TrainingData") -> "TrainingData":
+        """For a system that began as another, and still knows its ages and its narrow audio."""
+        ages = [age for each in (self, start) for age in (each.youngest, each.oldest) if age is not None]
+        bandwidth, synthetic = min(self.bandwidth, start.bandwidth), self.synthetic or start.synthetic
+        return replace(self, youngest=min(ages), oldest=max(ages), bandwidth=bandwidth, synthetic=synthetic)
+
     def too_narrow(self, windows: Sequence[Window]) -> str | None:
         """Why an utterance with these windows would mislead the system, or None."""
         hertz = sorted(window.bandwidth for window in windows)[len(windows) // 2]
@@ -36,8 +42,13 @@ class TrainingData:
         )
 
 
-def describe_training(utterances: Sequence[Utterance], windows: Sequence[Window], synthetic: bool) -> TrainingData:
-    """From each utterance that was used, once, and all the windows."""
+def describe_training(
+    utterances: Sequence[Utterance], windows: Sequence[Window], synthetic: bool, knows_ranges: bool = False
+) -> TrainingData:
+    """From each utterance that was used, once, and all the windows. Simulated voices are not counted."""
+    utterances = real(utterances)
+    counted = {utterance.id for utterance in utterances}
+    windows = [window for window in windows if window.utterance in counted]
     ages = [utterance.age for utterance in utterances if utterance.age is not None]
     originals = by_utterance(window for window in windows if not window.copy)
     seconds = [own[-1].end - own[0].start for own in originals.values()] or [0]
@@ -51,7 +62,7 @@ def describe_training(utterances: Sequence[Utterance], windows: Sequence[Window]
         median_seconds=float(np.median(seconds)),
         longest_seconds=max(seconds),
         synthetic=synthetic,
-        ages_are_decades=any(utterance.age_is_inexact for utterance in utterances),
+        ages_are_decades=(all if knows_ranges else any)(utterance.age_is_inexact for utterance in utterances),
         degraded_copies=sum(window.copy > 0 for window in windows),
     )
 

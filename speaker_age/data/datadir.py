@@ -40,6 +40,15 @@ class Utterance:
         return self.age_kind in ("decade", "range")
 
     @property
+    def is_simulated(self) -> bool:
+        return self.age_kind == "simulated"
+
+    @property
+    def female_target(self) -> float:
+        """What a back end learns: 1 or 0, or a half where the gender is unknown or the voice has been changed."""
+        return 0.5 if self.is_simulated or not self.gender else float(self.gender == "f")
+
+    @property
     def age_bounds(self) -> tuple[float, float]:
         """Between which ages the speaker was. A decade reaches equally far on both sides of its given age."""
         assert self.age is not None
@@ -47,6 +56,11 @@ class Utterance:
             return self.age_range
         reach = min(self.age % 10, 10 - self.age % 10) if self.age_kind == "decade" else 0
         return self.age - reach, self.age + reach
+
+
+def real(utterances: Iterable[Utterance]) -> list[Utterance]:
+    """Without the simulated ones, which are learnt from but never counted or scored."""
+    return [utterance for utterance in utterances if not utterance.is_simulated]
 
 
 def read_data_dir(

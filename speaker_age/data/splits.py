@@ -32,6 +32,19 @@ def speaker_folds(utterances: Iterable[Utterance], count: int, seed: int) -> lis
     return [_flatten(fold) for fold in folds]
 
 
+def corpus_folds(utterances: Iterable[Utterance], count: int) -> list[list[Utterance]]:
+    """At most `count` folds of whole corpora, or of whole parts where utt2corpus names those, even in speakers."""
+    groups: dict[str, list[Speaker]] = {}
+    for speaker in by_speaker(sorted(utterances, key=lambda u: u.id)).values():
+        groups.setdefault(speaker[0].corpus, []).append(speaker)
+    if len(groups) < 2:
+        raise UserError("holding out corpora takes two or more. Name each utterance's corpus in utt2corpus.")
+    folds: list[list[Speaker]] = [[] for _ in range(min(count, len(groups)))]
+    for group in sorted(groups.values(), key=len, reverse=True):
+        min(folds, key=len).extend(group)
+    return [_flatten(fold) for fold in folds]
+
+
 def hold_out(utterances: Iterable[Utterance], count: int, seed: int) -> tuple[list[Utterance], list[Utterance]]:
     """The rest, and `count` speakers: one from each of as many runs of similar speakers."""
     rng = random.Random(seed)

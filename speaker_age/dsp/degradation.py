@@ -3,11 +3,13 @@
 import numpy as np
 
 from speaker_age.dsp import backgrounds
+from speaker_age.dsp.voice_change import at_random_pace
 from speaker_age.hints import Array
 
 # The chance of each degradation in a copy. Of the backgrounds, a copy has one at most.
 CHANCES = {"room": 0.4, "microphone": 0.5, "codec": 0.2, "telephone": 0.15, "clipping": 0.1}
 BACKGROUND_CHANCES = {"noise": 0.37, "music": 0.22, "babble": 0.13, "hum": 0.1}
+PACE_CHANCE = 0.65  # no fault of a recording, so it is drawn only where it is asked for
 SNR_DB = {"noise": (5, 25), "music": (8, 25), "babble": (10, 25), "hum": (10, 30)}
 LONGEST_DECAY = 1.5  # seconds for a room's sound to fall by 60 dB
 CODEC_FRAME_SECONDS = 0.02
@@ -19,14 +21,18 @@ def draw_degradations(allowed: tuple[str, ...], rng: np.random.Generator) -> set
         drawn = {name for name, chance in CHANCES.items() if rng.random() < chance}
         chances = list(BACKGROUND_CHANCES.values())
         drawn.add(str(rng.choice([*BACKGROUND_CHANCES, ""], p=[*chances, 1 - sum(chances)])))
+        if "pace" in allowed and rng.random() < PACE_CHANCE:
+            drawn.add("pace")
         if drawn := drawn & set(allowed):
             return drawn
 
 
 def degrade(samples: Array, rate: int, degradations: set[str], rng: np.random.Generator) -> Array:
-    """In the order in which a sound meets them. (samples,) -> (samples,)."""
+    """In the order in which a sound meets them. (samples,) -> (samples,), as many as before unless the pace changes."""
     from scipy.fft import irfft, next_fast_len, rfft
 
+    if "pace" in degradations:
+        samples = at_random_pace(samples, rate, rng)
     length = len(samples)
     size = next_fast_len(length + round(rate * LONGEST_DECAY / 2), real=True)  # room for an echo to die away
     hertz = np.linspace(0, rate / 2, size // 2 + 1, dtype=np.float32)

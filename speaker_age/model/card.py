@@ -1,6 +1,6 @@
 """model.json: what a model is, what it has learnt from, and how well it did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from speaker_age.backends.training_data import TrainingData
@@ -17,6 +17,7 @@ class Calibration:
     beats_constant: bool  # by more than the choice of speakers could explain
     speakers: int
     intervals: Intervals | None  # None for a classifier, and for too few speakers
+    gender_accuracy: dict[str, float] = field(default_factory=dict)  # for adults and for children, where there are any
 
     def warnings(self) -> list[str]:
         warnings = []

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from speaker_age.backends.answers import Answer, pooled, window_answers
-from speaker_age.backends.base import AGE, DOUBT, PROBABILITIES, Vectors
+from speaker_age.backends.base import AGE, DOUBT, FEMALE, PROBABILITIES, Vectors, gender_of
 from speaker_age.data.classes import band_of
 from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UnusableAudio, UserError
@@ -40,6 +40,7 @@ class Prediction:
     probabilities: dict[str, float] | None = None  # from a classifier
     refused: str | None = None
     note: str | None = None
+    gender: str | None = None  # f or m, as the voice sounds; from a model whose training data had genders
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,8 @@ class Model:
             return replace(known, refused=" ".join(str(finding).split()))
         outputs, seconds = finding.answer.outputs, finding.answer.seconds
         known = replace(known, speech_seconds=seconds, unlike_training=bool(finding.unusual_seconds > seconds / 2))
+        if FEMALE in outputs:
+            known = replace(known, gender=gender_of(outputs[FEMALE]))
         if classes := self._system.classes:
             probabilities = dict(zip(classes, outputs[PROBABILITIES].tolist(), strict=True))
             return replace(known, age_group=classes[outputs[PROBABILITIES].argmax()], probabilities=probabilities)

@@ -5,6 +5,7 @@ weight throughout, and more speech narrows an interval only as far as many speak
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,14 +43,23 @@ class Intervals:
         return np.maximum(predicted + self.below * down, 0), predicted + self.above * up
 
 
-def calibrate(
-    predicted: Array, ages: Array, seconds: Array, speakers: Array, typical: Array, doubt: Array | None = None
-) -> Intervals | None:
-    """From predictions for unseen speakers, all (n,); None if those are too few.
+class HeldOut(NamedTuple):
+    """Predictions for unseen speakers, each (n,)."""
 
-    Every clip helps to fit the shape. Only the `typical` ones, which are like test utterances, set the level.
-    `doubt`, (n, 2), is how many years younger and older the back end itself thinks that each speaker may be.
-    """
+    predicted: Array
+    ages: Array
+    seconds: Array
+    speakers: Array
+    typical: Array  # the clips that are like test utterances; they set the level, and all help to fit the shape
+    doubt: Array | None = None  # (n, 2): how many years younger and older the back end thinks each speaker may be
+
+    def subset(self, rows: Array) -> "HeldOut":
+        return HeldOut._make(None if column is None else column[rows] for column in self)
+
+
+def calibrate(held_out: HeldOut) -> Intervals | None:
+    """None if the speakers are too few."""
+    predicted, ages, seconds, speakers, typical, doubt = held_out
     count, errors = len(np.unique(speakers[typical])), ages - predicted
     longest = _quantile(seconds[typical], MEASURED_SHARE, speakers[typical])
     shape = Intervals(*UNFITTED_EXPONENTS, longest, 0, 0, doubt is not None)

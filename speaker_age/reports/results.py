@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from speaker_age.backends.base import Examples
+from speaker_age.backends.base import Examples, gender_of
 from speaker_age.data.classes import band_names, band_of
 from speaker_age.data.datadir import Utterance
+from speaker_age.data.weights import corpus_of
 from speaker_age.hints import Array
 from speaker_age.reports import metrics
 from speaker_age.settings import ScoringSettings
 
 GENDER_NAMES = {"f": "female", "m": "male"}
+FIRST_ADULT_VOICE = 16  # by this age nearly every boy's voice has broken
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Scored:
     total: int  # utterances in the set
     skipped: dict[str, int] = field(default_factory=dict)  # how many of the others there are, by cause
     intervals: Array | None = None  # (n, 2)
+    female: dict[str, str] = field(default_factory=dict)  # the table utt2female
 
     @property
     def truth(self) -> Examples:
@@ -34,11 +37,27 @@ class Scored:
 
 
 def results_of(scored: Scored, settings: ScoringSettings) -> dict[str, Any]:
-    counts = {"scored": len(scored.utterances), "total": scored.total, "skipped": scored.skipped}
+    counts: dict[str, Any] = {"scored": len(scored.utterances), "total": scored.total, "skipped": scored.skipped}
+    if hits := gender_hits(scored.utterances, scored.female):
+        counts["gender_accuracy"] = {group: _share(own, settings.bootstrap_samples) for group, own in hits.items()}
     if scored.is_classifier:
         return counts | _class_results(scored, settings.bootstrap_samples)
     by_level = {"utterance": scored, "speaker": _pool_speakers(scored)}
     return counts | {level: _by_group(own, settings) for level, own in by_level.items()}
+
+
+def gender_hits(utterances: list[Utterance], female: dict[str, str]) -> dict[str, dict[Utterance, bool]]:
+    """Whether each predicted gender is right, for adults and for children. Anyone without an age counts as an adult."""
+    hits: dict[str, dict[Utterance, bool]] = {}
+    for utterance in utterances:
+        if utterance.gender and utterance.id in female:
+            group = "children" if utterance.age and utterance.age < FIRST_ADULT_VOICE else "adults"
+            hits.setdefault(group, {})[utterance] = gender_of(float(female[utterance.id])) == utterance.gender
+    return dict(sorted(hits.items()))
+
+
+def _share(hits: dict[Utterance, bool], samples: int) -> metrics.Estimate:
+    return metrics.mean_of(np.array(list(hits.values())), Examples(list(hits), {}).speakers, samples)
 
 
 def _pool_speakers(scored: Scored) -> Scored:
@@ -58,6 +77,8 @@ def _by_group(scored: Scored, settings: ScoringSettings) -> dict[str, dict[str, 
     if any(utterance.gender for utterance in scored.utterances):
         groups |= {name: genders == name for name in ("female", "male", "gender unknown")}
     groups |= {f"age {name}": bands == name for name in band_names(settings.age_bands)}
+    corpora = np.array([corpus_of(utterance) or "unknown" for utterance in scored.utterances])
+    groups |= {f"corpus {name}": corpora == name for name in sorted(set(corpora)) if len(set(corpora)) > 1}
 
     def figures(rows: Array) -> dict[str, Any]:
         errors, constant = (np.abs(each[rows] - ages[rows]) for each in (scored.predicted, scored.constant))

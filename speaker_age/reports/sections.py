@@ -6,13 +6,17 @@ import numpy as np
 
 from speaker_age.reports import plots
 from speaker_age.reports.document import Figure, Table
-from speaker_age.reports.results import Scored
+from speaker_age.reports.results import FIRST_ADULT_VOICE, Scored
 
 Results = dict[str, dict[str, Any]]  # system -> what `results_of` gives
 
 SYNTHETIC_NOTE = "The voices are synthetic: these figures say nothing about real speech."
 DECADES_NOTE = (
     "Some ages are the middles of decades or ranges, not exact ages; errors are measured against those middles."
+)
+GENERAL_NOTE = (
+    "The general model has learnt from Common Voice, speechocean762, the Saarbruecken Voice Database and Coswara. "
+    "If the scored speakers come from those, the errors of `general` and `adapted` are too low."
 )
 
 
@@ -61,6 +65,7 @@ def set_items(name: str, scored: dict[str, Scored], results: Results) -> list[st
         items += _coverage_tables(name, shown)
     for system, own in results.items():
         items += _class_items(f"{name}_{system}", system, own) if "accuracy" in own else []
+    items += _gender_tables(name, results)
     skipped = [[system, why, str(count)] for system, own in results.items() for why, count in own["skipped"].items()]
     if skipped:
         caption = "Not scored. The file `skipped` beside a system's predictions says which were unusable, and why."
@@ -117,6 +122,16 @@ def _coverage_tables(name: str, results: Results) -> list[Table]:
     caption = "How often the 90% interval holds the true age. The promise is for all utterances, not for each group."
     header = ["system", "scored", "group", "n", "coverage (%)", "mean width (years)"]
     return [Table(f"{name}_coverage", caption, header, rows)] if rows else []
+
+
+def _gender_tables(name: str, results: Results) -> list[Table]:
+    rows = [
+        [system, group, share.text(1, 100)]
+        for system, own in results.items()
+        for group, share in own.get("gender_accuracy", {}).items()
+    ]
+    caption = f"How often the gender is right. Children are under {FIRST_ADULT_VOICE}, and their voices hardly tell it."
+    return [Table(f"{name}_gender", caption, ["system", "speakers", "right (%)"], rows)] if rows else []
 
 
 def _class_items(name: str, system: str, own: dict[str, Any]) -> list[Table | Figure]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from speaker_age.backends.answers import Answer, pooled_by_utterance, window_answers
-from speaker_age.backends.base import AGE, DOUBT, PROBABILITIES
+from speaker_age.backends.base import AGE, DOUBT, FEMALE, PROBABILITIES
 from speaker_age.backends.trained_system import System
 from speaker_age.data.datadir import read_labels
 from speaker_age.data.index import NOTES, SKIPPED, Index, write_shard
@@ -20,13 +20,21 @@ from speaker_age.models.conformal import Intervals
 from speaker_age.settings import Settings
 from speaker_age.stages.input_vectors import VectorInputs, whole_windows
 from speaker_age.stages.skipped import tally
-from speaker_age.stages.train_backend import ABOUT_FILE, CHECKSUMS_FILE, SPEAKERS_FILE, About, read_about, read_system
+from speaker_age.stages.train_backend import (
+    ABOUT_FILE,
+    CALIBRATION_FILE,
+    CHECKSUMS_FILE,
+    SPEAKERS_FILE,
+    About,
+    read_about,
+    read_system,
+)
 from speaker_age.workflow.outputs import Output
 
 # Each is a table of <utterance> <value>. A further output of a back end, NAME, gets the table utt2NAME.
 PREDICTIONS, INTERVALS, CONSTANT, SECONDS = "utt2pred", "utt2interval", "utt2constant", "utt2seconds"
+FEMALES = f"utt2{FEMALE}"
 SAME_AUDIO = "same_audio"  # <utterance> <the training utterance that has the same samples>
-CALIBRATION_FILE = "calibration.npz"
 
 
 def apply_backend(
@@ -39,6 +47,7 @@ def apply_backend(
 ) -> None:
     """For the utterances of `data`, or else for all that have vectors. With a `calibration` there are intervals too."""
     about = read_about(backend)
+    measured = (calibration or backend) / CALIBRATION_FILE
     _match_kinds(inputs, about, backend)
     if not inputs.sources and not data:
         raise UserError(f"{backend} takes no vectors, so it needs --data DIR to know the utterances.")
@@ -49,7 +58,7 @@ def apply_backend(
         answers = pooled_by_utterance(
             windows, window_answers(system, windows, lambda rows: inputs.vectors(windows[rows]))
         )
-        intervals = store.load(Calibration, calibration / CALIBRATION_FILE).intervals if calibration else None
+        intervals = store.load(Calibration, measured).intervals if calibration or measured.exists() else None
         for key, answer in answers.items():
             _note_answer(key, answer, system, intervals, index)
         index.tables[CONSTANT] = dict.fromkeys(answers, about.constant)
@@ -58,8 +67,8 @@ def apply_backend(
         index.tables[SAME_AUDIO] = {w.utterance: trained[w.checksum] for w in windows if w.checksum in trained}
         probabilities = {key: answer.outputs[PROBABILITIES] for key, answer in answers.items() if system.classes}
         write_predictions(index, probabilities, backend, partial, out)
-        if calibration:
-            link_or_copy(calibration / CALIBRATION_FILE, partial / CALIBRATION_FILE)
+        if measured.exists():
+            link_or_copy(measured, partial / CALIBRATION_FILE)
         link_or_copy(backend / SPEAKERS_FILE, partial / SPEAKERS_FILE)
         known = inputs.skipped(system.spec)
         return tally(index.tables[SKIPPED], total, settings.skip.max_skipped, data or "the vectors", known)

@@ -7,17 +7,20 @@ import numpy as np
 
 from speaker_age.backends.base import DOUBT, Examples
 from speaker_age.backends.systems import labelled_for
-from speaker_age.data.datadir import Utterance
-from speaker_age.data.keyed import read_table
-from speaker_age.data.splits import speaker_folds
+from speaker_age.data.datadir import Utterance, real
+from speaker_age.data.keyed import read_table, write_keyed
+from speaker_age.data.splits import corpus_folds, speaker_folds
 from speaker_age.data.windows import Window, read_windows, window_id
 from speaker_age.files import conf, store
+from speaker_age.files.atomic import link_or_copy
 from speaker_age.hints import Array
 from speaker_age.model.card import Calibration
-from speaker_age.models.conformal import calibrate
+from speaker_age.models.conformal import HeldOut, calibrate
 from speaker_age.reports.metrics import mean_of
-from speaker_age.stages.apply_backend import CALIBRATION_FILE, CONSTANT, PREDICTIONS, SECONDS
+from speaker_age.reports.results import gender_hits
+from speaker_age.stages.apply_backend import CONSTANT, FEMALES, INTERVALS, PREDICTIONS, SECONDS
 from speaker_age.stages.folds import run_folds
+from speaker_age.stages.train_backend import ABOUT_FILE, CALIBRATION_FILE
 from speaker_age.workflow.experiment import Experiment
 from speaker_age.workflow.outputs import Output, log
 
@@ -46,9 +49,11 @@ def calibrate_systems(exp: Experiment, names: list[str]) -> None:
 
 
 def _held_out_sides(exp: Experiment) -> list[list[Utterance]]:
-    utterances = exp.utterances("train")
+    utterances, wanted = real(exp.utterances("train")), exp.settings.held_out
     windows = {window.id: window for window in read_windows(exp.folder / "feats/train")} if exp.needs_feats else {}
-    count = min(exp.settings.held_out.held_out_folds, len({u.speaker for u in utterances}))
+    if wanted.held_out_by == "corpus":
+        return [fold + _short_clips(fold, windows) for fold in corpus_folds(utterances, wanted.held_out_folds)]
+    count = min(wanted.held_out_folds, len({u.speaker for u in utterances}))
     sides, held = [], list[Utterance]()
     for fold in speaker_folds(utterances, count, exp.settings.random.seed):
         sides.append(fold + _short_clips(fold, windows))
@@ -70,16 +75,18 @@ def _short_clips(fold: list[Utterance], windows: dict[str, Window]) -> list[Utte
 
 
 def _build(exp: Experiment, name: str, utterances: list[Utterance], folds: list[Path], partial: Path) -> str:
-    classifier = exp.specs[name].backend.classifier
+    """Beside the figures, it keeps the held-out predictions, which steps/score.py can report on."""
+    classifier, scores = exp.specs[name].backend.classifier, [fold / "scores" / name for fold in folds]
     tables = {
-        table: {key: row for fold in folds for key, row in read_table(fold / "scores" / name / table).items()}
-        for table in (PREDICTIONS, CONSTANT, SECONDS, DOUBTS)
+        table: {key: row for folder in scores for key, row in read_table(folder / table).items()}
+        for table in (PREDICTIONS, CONSTANT, SECONDS, DOUBTS, FEMALES)
     }
     truth = Examples([u for u in labelled_for(classifier, utterances, exp.settings) if u.id in tables[PREDICTIONS]], {})
-    whole = np.array([not utterance.id.endswith(SHORT_CLIP_SUFFIX) for utterance in truth.utterances])
+    keys = [utterance.id for utterance in truth.utterances]
+    whole = np.array([not key.endswith(SHORT_CLIP_SUFFIX) for key in keys])
 
     def column(table: str) -> Array:
-        return np.array([tables[table][utterance.id] for utterance in truth.utterances])
+        return np.array([tables[table][key] for key in keys])
 
     intervals = None
     if classifier:
@@ -88,12 +95,31 @@ def _build(exp: Experiment, name: str, utterances: list[Utterance], folds: list[
         predicted, guessed, seconds = (column(table).astype(float) for table in (PREDICTIONS, CONSTANT, SECONDS))
         doubt = np.array([row.split() for row in column(DOUBTS)], float) if tables[DOUBTS] else None
         measure, errors = "mae", [np.abs(ages - truth.ages) for ages in (predicted, guessed)]
-        intervals = calibrate(predicted, truth.ages, seconds, truth.speakers, whole, doubt)
+        held_out = HeldOut(predicted, truth.ages, seconds, truth.speakers, whole, doubt)
+        intervals, tables[INTERVALS] = calibrate(held_out), _intervals_by_other_folds(held_out, keys, scores)
     error, constant = (float(each[whole].mean()) for each in errors)
     gain = mean_of((errors[1] - errors[0])[whole], truth.speakers[whole], BOOTSTRAP_SAMPLES)
     speakers = len(np.unique(truth.speakers[whole]))
-    measured = Calibration(measure, error, constant, bool(gain.low and gain.low > 0), speakers, intervals)
+    hits = gender_hits(truth.subset(whole).utterances, tables[FEMALES])
+    genders = {group: float(np.mean(list(own.values()))) for group, own in hits.items()}
+    measured = Calibration(measure, error, constant, bool(gain.low and gain.low > 0), speakers, intervals, genders)
     store.save(measured, partial / CALIBRATION_FILE)
+    link_or_copy(exp.folder / "backends" / name / ABOUT_FILE, partial / ABOUT_FILE)
+    for table, rows in tables.items():
+        if rows:
+            write_keyed(partial / table, {key: row for key, row in rows.items() if not key.endswith(SHORT_CLIP_SUFFIX)})
     for warning in measured.warnings():
         log.warning("%s: %s. Add speakers.", name, warning)
     return f"{measure} {error:.2f} on {speakers} held-out training speakers; the constant guess has {constant:.2f}"
+
+
+def _intervals_by_other_folds(held_out: HeldOut, keys: list[str], scores: list[Path]) -> dict[str, str]:
+    """Intervals that have not been fitted to the errors that they are to cover."""
+    rows: dict[str, str] = {}
+    for folder in scores:
+        inside = np.isin(keys, list(read_table(folder / PREDICTIONS)))
+        if not inside.all() and (intervals := calibrate(held_out.subset(~inside))):
+            own = held_out.subset(inside)
+            ends = zip(np.array(keys)[inside], *intervals(own.predicted, own.seconds, own.doubt), strict=True)
+            rows |= {str(key): f"{low:.4f} {high:.4f}" for key, low, high in ends}
+    return rows

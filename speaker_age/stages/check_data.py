@@ -59,7 +59,7 @@ def _check_labels(exp: Experiment, sets: dict[str, list[Utterance]]) -> None:
             raise UserError(f"{source} has no classes for {name}. Add utt2class or spk2gender, or edit --classes.")
         if not usable:
             raise UserError(f"{source} has no ages for {name}. Add utt2age, or name a classifier: --systems pnn_tuned.")
-        if spec.kinds and len({utterance.speaker for utterance in usable}) < 2:
+        if spec.kinds and spec.backend.learns and len({utterance.speaker for utterance in usable}) < 2:
             raise UserError(
                 f"{source} has one speaker, and {name} cannot learn age from one voice. "
                 "Check utt2spk, or add speakers; --systems constant needs only one."

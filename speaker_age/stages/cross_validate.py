@@ -7,6 +7,7 @@ import numpy as np
 
 from speaker_age.backends.base import PROBABILITIES
 from speaker_age.data.archive import Archive
+from speaker_age.data.datadir import real
 from speaker_age.data.index import SKIPPED, Index
 from speaker_age.data.keyed import read_table
 from speaker_age.data.splits import speaker_folds
@@ -33,7 +34,7 @@ def cross_validate(exp: Experiment) -> None:
             replace(output, inputs=[*output.inputs, exp.folder / "calibration" / name]) if calibrated else output
         )
     if stale := [name for name in outputs if outputs[name].needs_making()]:
-        sides = speaker_folds(exp.utterances("train"), exp.settings.systems.folds, exp.settings.random.seed)
+        sides = speaker_folds(real(exp.utterances("train")), exp.settings.systems.folds, exp.settings.random.seed)
         folds = run_folds(exp, FOLDS, sides, {"systems": list(exp.specs)})
         for name in stale:
             outputs[name].make(lambda partial, name=name: _gather(exp, name, folds, partial))  # type: ignore[misc]

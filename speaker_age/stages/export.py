@@ -20,12 +20,11 @@ from speaker_age.model.card import Calibration, Card
 from speaker_age.models.gmm import Gmm
 from speaker_age.models.novelty import Novelty, fit_novelty
 from speaker_age.settings import Settings
-from speaker_age.stages.apply_backend import CALIBRATION_FILE
 from speaker_age.stages.copy_data import read_survey
 from speaker_age.stages.input_archives import Features
 from speaker_age.stages.input_models import MATRIX_FILE, UBM_FILE
 from speaker_age.stages.score import public_name
-from speaker_age.stages.train_backend import read_about, read_system
+from speaker_age.stages.train_backend import CALIBRATION_FILE, read_about, read_system
 from speaker_age.vectors import KINDS
 from speaker_age.workflow.experiment import Experiment
 from speaker_age.workflow.fingerprints import digest
@@ -33,7 +32,7 @@ from speaker_age.workflow.outputs import Output, fingerprint_of
 
 NOVELTY_WINDOWS = 5000
 # These shape no answer, and may name the user's programs, files and vectors.
-PRIVATE_GROUPS = ("run", "own", "systems", "augmentation", "speakers", "grid", "classification")
+PRIVATE_GROUPS = ("run", "own", "systems", "augmentation", "speakers", "weights", "grid", "classification")
 
 
 def export_model(exp: Experiment, name: str) -> None:
@@ -78,7 +77,9 @@ def export_model(exp: Experiment, name: str) -> None:
         return f"{name}, {sum(path.stat().st_size for path in partial.rglob('*')) / 1e6:.1f} MB"
 
     inputs = [backend, calibration, *feats, report] if exp.scored_set else [backend, calibration, *feats]
-    Output(exp.folder / "model", [__name__], conf.values_of(exp.settings, ["scoring"]), inputs).make(build)
+    Output(exp.folder / "model", [__name__], conf.values_of(exp.settings, ["scoring", "export_encoder"]), inputs).make(
+        build
+    )
 
 
 def _with_weights_exported(settings: Settings, spec: SystemSpec, folder: Path) -> Settings:
@@ -87,7 +88,7 @@ def _with_weights_exported(settings: Settings, spec: SystemSpec, folder: Path) -
         if kind.pretrained and name in spec.kinds:
             settings = kind.pretrained.export(settings, folder)
         elif kind.pretrained:
-            settings = conf.with_values(settings, conf.values_of(Settings(), kind.settings))
+            settings = conf.with_values(settings, conf.values_of(Settings(), kind.pretrained.groups))
     return settings if spec.backend.fuses else replace(settings, fusion=Settings().fusion)
 
 

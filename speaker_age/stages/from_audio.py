@@ -21,7 +21,7 @@ from speaker_age.data.archive import Archive
 from speaker_age.data.datadir import Utterance, read_data_dir
 from speaker_age.data.index import NOTES, SKIPPED, Index, ShardWriter
 from speaker_age.data.keyed import read_table
-from speaker_age.data.origin import KIND, WINDOW_OPTIONS, Origin, write_origin
+from speaker_age.data.origin import WINDOW_OPTIONS, Origin, write_origin
 from speaker_age.data.windows import WINDOWS, Window, read_windows
 from speaker_age.errors import UnreadableAudio, UnusableAudio
 from speaker_age.files import conf
@@ -30,6 +30,7 @@ from speaker_age.files.text import counted
 from speaker_age.hints import Array
 from speaker_age.settings import Settings
 from speaker_age.stages.copy_data import settled_for, stamps_of
+from speaker_age.stages.input_models import weights_origin
 from speaker_age.stages.skipped import tally
 from speaker_age.vectors import KINDS
 from speaker_age.vectors.kind import Context
@@ -120,7 +121,7 @@ def _origin(product: Product, settings: Settings) -> Origin:
     if product.kind == FEATURES:
         return windows | conf.values_of(settings, [*CONDITIONING_SETTINGS, "features"])
     names = [*CONDITIONING_SETTINGS, "frame_shift", "crop", *KINDS[product.kind].settings]
-    return windows | conf.values_of(settings, names) | {KIND: product.kind}
+    return windows | conf.values_of(settings, names) | weights_origin(product.kind, settings)
 
 
 def _output(product: Product, audio: str, settings: Settings) -> Output:
@@ -131,9 +132,8 @@ def _output(product: Product, audio: str, settings: Settings) -> Output:
         inputs = kind.pretrained.files(settings) if kind.pretrained else []
     values = conf.values_of(settings, [*names, *(["crop", *kind.settings] if kind else ["features"])])
     values["window_seconds"] = window_seconds(settings)
-    return Output(
-        product.folder, modules, values, inputs, {"product": [product.kind, product.degraded], "audio": audio}
-    )
+    made = [weights_origin(product.kind, settings), product.degraded]
+    return Output(product.folder, modules, values, inputs, {"product": made, "audio": audio})
 
 
 def _can_be_read_again(folder: Path, utterances: list[Utterance], settings: Settings) -> bool:

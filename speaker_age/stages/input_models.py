@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from speaker_age.data.origin import WINDOW_OPTIONS, Origin, read_origin
+from speaker_age.data.origin import KIND, WINDOW_OPTIONS, Origin, read_origin
 from speaker_age.errors import UserError
 from speaker_age.files.atomic import link_or_copy
-from speaker_age.workflow.fingerprints import file_digest, is_output
+from speaker_age.settings import Settings
+from speaker_age.vectors import KINDS
+from speaker_age.workflow.fingerprints import digest, file_digest, is_output
 from speaker_age.workflow.given_models import MATRIX_FILE, UBM_FILE
+from speaker_age.workflow.outputs import fingerprint_of
 
-__all__ = ["MATRIX_FILE", "UBM_FILE", "TrainedModel", "carry_ubm"]
+__all__ = ["MATRIX_FILE", "UBM_FILE", "TrainedModel", "carry_ubm", "weights_origin"]
 
 
 @dataclass(frozen=True)
@@ -45,3 +48,11 @@ class TrainedModel:
 def carry_ubm(source: Path, partial: Path) -> None:
     if (source / UBM_FILE).is_file():
         link_or_copy(source / UBM_FILE, partial / UBM_FILE)
+
+
+def weights_origin(kind: str, settings: Settings) -> Origin:
+    """The kind of vector, and a digest of any pretrained weights that no setting names."""
+    pretrained = KINDS[kind].pretrained if kind in KINDS else None
+    if not pretrained:
+        return {KIND: kind}
+    return {KIND: kind, "weights_digest": digest([fingerprint_of(path) for path in pretrained.files(settings)])}

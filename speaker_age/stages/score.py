@@ -10,7 +10,7 @@ import numpy as np
 
 from speaker_age.backends.systems import labelled_for
 from speaker_age.backends.trained_system import age_if
-from speaker_age.data.datadir import SYNTHETIC, Utterance, label_files, read_labels
+from speaker_age.data.datadir import SYNTHETIC, Utterance, label_files, read_labels, real
 from speaker_age.data.fields import parse_number
 from speaker_age.data.keyed import read_keyed, read_table
 from speaker_age.errors import UserError
@@ -19,11 +19,11 @@ from speaker_age.files.text import Problems, counted
 from speaker_age.model.card import Calibration
 from speaker_age.reports.document import SUMMARY_FILE, Section, write_report
 from speaker_age.reports.results import Scored, results_of
-from speaker_age.reports.sections import caveats_for, headline_tables, set_items
+from speaker_age.reports.sections import GENERAL_NOTE, caveats_for, headline_tables, set_items
 from speaker_age.settings import Settings
-from speaker_age.stages.apply_backend import CALIBRATION_FILE, CONSTANT, INTERVALS, PREDICTIONS, SAME_AUDIO
+from speaker_age.stages.apply_backend import CONSTANT, FEMALES, INTERVALS, PREDICTIONS, SAME_AUDIO
 from speaker_age.stages.cross_validate import FOLDS
-from speaker_age.stages.train_backend import ABOUT_FILE, SPEAKERS_FILE, About, read_about
+from speaker_age.stages.train_backend import ABOUT_FILE, CALIBRATION_FILE, SPEAKERS_FILE, About, read_about
 from speaker_age.workflow.fingerprints import is_output
 from speaker_age.workflow.outputs import Output, log
 
@@ -91,7 +91,7 @@ def score(sets: list[ScoredSet], out: Path, settings: Settings) -> None:
 
 
 def _read_scores(scored_set: ScoredSet, settings: Settings) -> dict[str, Scored]:
-    utterances, scored = read_labels(scored_set.data), {}
+    utterances, scored = real(read_labels(scored_set.data)), {}
     for name, folder in scored_set.predictions.items():
         classifier = _is_ours(folder) and bool(read_about(folder).classes)
         labelled = labelled_for(classifier, utterances, settings)
@@ -108,11 +108,14 @@ def _read_scores(scored_set: ScoredSet, settings: Settings) -> dict[str, Scored]
         predicted, constant = (np.array([t[k] for k in keys], kind) for t in (predictions, guesses))
         intervals = read_table(folder / INTERVALS)
         bounds = np.array([intervals[key].split() for key in keys], float) if intervals.keys() >= set(keys) else None
-        scored[name] = Scored(usable, predicted, constant, len(utterances), dict(+left_out), bounds)
+        female = read_table(folder / FEMALES)
+        scored[name] = Scored(usable, predicted, constant, len(utterances), dict(+left_out), bounds, female)
         by_gender = {gender: read_table(folder / f"utt2{age_if(gender)}") for gender in ("f", "m", None)}
         if any(by_gender.values()):
             routed = np.array([by_gender[u.gender].get(u.id, predictions[u.id]) for u in usable], float)
-            scored[f"{name} (routed by true gender)"] = replace(scored[name], predicted=routed, intervals=None)
+            scored[f"{name} (routed by true gender)"] = replace(
+                scored[name], predicted=routed, intervals=None, female={}
+            )
     return scored
 
 
@@ -148,6 +151,8 @@ def _caveats(sets: list[ScoredSet], abouts: list[About]) -> list[str]:
     for name, folder in sets[0].predictions.items():
         if (folder / CALIBRATION_FILE).is_file():
             caveats += (f"{name}: {each}." for each in store.load(Calibration, folder / CALIBRATION_FILE).warnings())
+    if any(about.from_general for about in abouts):
+        caveats.append(GENERAL_NOTE)
     if foreign := [name for name, path in sets[0].predictions.items() if not _is_ours(path)]:
         caveats.append(
             f"Nothing is known of the training data of {', '.join(foreign)}. So it may hold these speakers, and the "

@@ -1,6 +1,6 @@
 """Utterance vectors. A new kind is one file here and one line below."""
 
-from speaker_age.vectors import encoder, ivector, pitch, pooled, spectrum, supervector, voice
+from speaker_age.vectors import encoder, general, ivector, pitch, pooled, spectrum, supervector, voice
 from speaker_age.vectors.kind import VectorKind
 
 KINDS: dict[str, VectorKind] = {
@@ -11,4 +11,5 @@ KINDS: dict[str, VectorKind] = {
     "pooled": pooled.POOLED,
     "voice": voice.VOICE,
     "encoder": encoder.ENCODER,
+    "general": general.GENERAL,
 }

@@ -28,11 +28,12 @@ class Context:
 class Pretrained:
     """The weights of a kind that does not learn from the training data."""
 
-    folder: str  # where a model folder keeps them
+    groups: tuple[str, ...]  # of the settings that say where they come from
     check: Callable[[Settings], None]  # raises UserError for what would otherwise fail after long work
     files: Callable[[Settings], list[Path]]  # those that may change while the settings stay the same
     export: Callable[[Settings, Path], Settings]  # copies them into a model folder; gives the settings for its card
     restore: Callable[[Settings, Path], Settings]  # gives the settings that use the copy in a model folder
+    tunable: bool = False  # whether --tuning-steps applies
 
 
 @dataclass(frozen=True)

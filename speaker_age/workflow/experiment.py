@@ -1,7 +1,7 @@
 """An experiment folder: what it remembers, and what its systems need."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from speaker_age.backends.systems import SystemSpec, is_augmented, spec_of
 from speaker_age.data.datadir import SYNTHETIC, Utterance, read_labels
 from speaker_age.errors import UserError
+from speaker_age.files import conf
 from speaker_age.files.atomic import write_text
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
@@ -18,6 +19,7 @@ from speaker_age.workflow.step_options import SETTINGS_FILE
 # Beside the data sets, under feats/, stats/ and vectors/KIND/:
 DEGRADED = "train_degraded"  # the degraded copies of the training set
 WHOLE_STATS = "train_whole"  # uncropped statistics for the T-matrix, where --max-frames crops the others
+ADAPTERS = "adapters"  # the folder
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ class Experiment:
         return specs | {"constant": spec_of("constant", self.settings)}
 
     def training_sets(self, spec: SystemSpec) -> list[str]:
+        if not spec.backend.learns:
+            return []
         return ["train", DEGRADED] if is_augmented(spec, self.settings) else ["train"]
 
     @property
@@ -101,7 +105,8 @@ class Experiment:
     @property
     def vector_sets(self) -> list[tuple[str, str]]:
         """The kind and the data set of each folder in vectors/."""
-        pairs = [(kind, name) for kind in self.kinds for name in self.sets]
+        learnt = {kind for spec in self.specs.values() if spec.backend.learns for kind in spec.kinds}
+        pairs = [(kind, name) for kind in self.kinds for name in (self.sets if kind in learnt else self.test_sets)]
         return pairs + [(kind, DEGRADED) for kind in self.degraded_kinds]
 
     @property
@@ -118,20 +123,30 @@ class Experiment:
         return any(KINDS[kind].source == "stats" for kind in self.kinds if kind in KINDS)
 
     @property
+    def needs_adapters(self) -> bool:
+        tunable = (own.tunable for kind in self.kinds if kind in KINDS and (own := KINDS[kind].pretrained))
+        return self.settings.tuning.tuning_steps > 0 and any(tunable)
+
+    def with_own_adapters(self) -> "Experiment":
+        """Where it tunes the encoder, its steps use the adapters of stage 4."""
+        values = {"encoder_adapters": str(self.folder.resolve() / ADAPTERS)} if self.needs_adapters else {}
+        return replace(self, settings=conf.with_values(self.settings, values))
+
+    @property
     def exported(self) -> str | None:
         """The system for stage 8: the one asked for, else the richest fusion, else the first that can be."""
-        possible = [spec for spec in self.specs.values() if spec.works_from_audio]
+        possible = [spec for spec in self.specs.values() if spec.works_from_audio and spec.backend.learns]
         wanted = self.settings.systems.export
         if wanted and wanted not in [spec.name for spec in possible]:
-            raise UserError(f"--export={wanted} must be one of --systems, and use no vectors from --archives.")
+            raise UserError(f"--export={wanted} must be among --systems, learn from the data, and use no --archives.")
         if self.remembered.parent or not possible or not self.settings.held_out.held_out_folds:
             return None
         return wanted or max(possible, key=lambda spec: (spec.backend.fuses, len(spec.kinds))).name
 
     @property
     def calibrated(self) -> list[str]:
-        """The systems that are measured on held-out speakers, and so get intervals: fusions, and the exported one."""
-        chosen = [name for name, spec in self.specs.items() if spec.backend.fuses or name == self.exported]
+        """The systems that are measured on held-out speakers, and so get intervals. `general` brings its own."""
+        chosen = [name for name, spec in self.specs.items() if spec.backend.fuses or name in ("adapted", self.exported)]
         return chosen if self.settings.held_out.held_out_folds else []
 
     def utterances(self, name: str) -> list[Utterance]:

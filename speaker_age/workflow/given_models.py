@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from speaker_age.audio.excerpts import CONDITIONING_SETTINGS
+from speaker_age.backends.systems import spec_of
 from speaker_age.data.origin import MAY_DIFFER, WINDOW_OPTIONS, options_in, read_origin
 from speaker_age.errors import UserError
 from speaker_age.files import conf, store
@@ -44,8 +45,9 @@ def settings_from(folder: Path, chosen: conf.Values, with_matrix: bool) -> conf.
         settings = model_folder.read_settings(card, folder)
         fixed = conf.values_of(settings, names)
         if with_matrix:
-            kinds = [k for k in KINDS.values() if not k.pretrained or (folder / k.pretrained.folder).is_dir()]
-            own = [name for kind in kinds for name in kind.settings if name != "crop"]
+            own = [name for kind in KINDS.values() if not kind.pretrained for name in kind.settings if name != "crop"]
+            used = (KINDS[kind].pretrained for kind in spec_of(card.system, settings).kinds)
+            own += [group for pretrained in used if pretrained for group in pretrained.groups]
             defaults = conf.values_of(settings, ["fusion", *own]) | {"systems": [card.system]}
     else:
         fixed = _fixed_by_step(folder, with_matrix)

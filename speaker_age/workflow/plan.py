@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 from speaker_age.backends.systems import own_archives
 from speaker_age.data.classes import parse_classes
+from speaker_age.data.weights import corpus_factors
 from speaker_age.dsp.cepstra import FEATURE_TYPES
 from speaker_age.errors import UserError
 from speaker_age.vectors import KINDS
@@ -21,6 +22,7 @@ def check_settings(exp: Experiment, with_grid: bool = False) -> None:
         if name not in FEATURE_TYPES:
             raise UserError(f"unknown feature type {name}. Use one of {', '.join(FEATURE_TYPES)}.")
     parse_classes(settings.classes.classes)
+    corpus_factors(settings.weights)
     for kind, paths in own_archives(settings).items():
         if kind in exp.kinds and (missing := [path for path in paths if not path.is_file()]):
             raise UserError(f"--archives: {missing[0]} does not exist. Check the path.")
@@ -29,6 +31,8 @@ def check_settings(exp: Experiment, with_grid: bool = False) -> None:
             pretrained.check(settings)
     if settings.run.device != "cpu" and not find_spec("torch"):
         raise UserError(f"--device {settings.run.device} needs torch. Install it: utils/install.sh encoder")
+    if exp.needs_adapters and not find_spec("torch"):
+        raise UserError("--tuning-steps needs torch. Install it: utils/install.sh encoder")
     if settings.systems.folds == 1 or (settings.systems.folds and exp.test_sets):
         raise UserError("--folds takes 2 or more, with --train alone. Use --folds 0 to score a test set instead.")
     if with_grid and not exp.test_sets:
@@ -54,7 +58,8 @@ def plan(exp: Experiment, stage: int, stop_stage: int) -> str:
         "need_feats": exp.needs_feats,
         "need_ubm": exp.needs_ubm,
         "need_extractor": exp.needs_extractor,
-        "ahead": folder if stop_stage >= VECTORS_STAGE else "",
+        "need_adapters": exp.needs_adapters,
+        "ahead": folder if stop_stage >= VECTORS_STAGE and not exp.needs_adapters else "",
         "given_ubm": exp.remembered.ubm or exp.remembered.extractor or "",
         "given_extractor": exp.remembered.extractor or "",
         "extractor_stats": WHOLE_STATS if exp.settings.crop.max_frames else "train",

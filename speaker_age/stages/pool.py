@@ -1,0 +1,84 @@
+"""Several corpora as one training directory, with simulated children. audio/simulation.py says how those are made."""
+
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from speaker_age.audio.reading import group_by_recording, read_utterances
+from speaker_age.audio.simulation import as_child, can_become_child
+from speaker_age.audio.stamps import audio_stamps
+from speaker_age.data.datadir import SYNTHETIC, Utterance, data_dir_files, read_data_dir, write_data_dir
+from speaker_age.data.ids import as_id
+from speaker_age.data.splits import cap_speakers
+from speaker_age.data.weights import corpus_of
+from speaker_age.errors import UnusableAudio, UserError
+from speaker_age.files import conf
+from speaker_age.files.text import numbered_lines
+from speaker_age.settings import Settings
+from speaker_age.threads import parallel
+from speaker_age.workflow.fingerprints import digest
+from speaker_age.workflow.outputs import Output
+
+RATE, LONGEST_SECONDS = 16000, 8
+
+
+def pool_corpora(
+    corpora: list[tuple[str, Path]], out: Path, settings: Settings, per_speaker: int | None, excluded: Path | None
+) -> None:
+    """Each child keeps the speaker and the corpus that it was made from, and so stays with them in every fold."""
+    left_out = {tuple(line.split()) for _, line in numbered_lines(excluded)} if excluded else set()
+    utterances = _joined(corpora, left_out, settings.run.allow_pipes)
+    if per_speaker:
+        utterances = cap_speakers(utterances, per_speaker, settings.random.seed)
+
+    def build(partial: Path) -> str:
+        (partial / "simulated").mkdir()
+        sources = group_by_recording(filter(can_become_child, utterances))
+        made = parallel(lambda own: _children_of(own, partial, out.resolve(), settings), sources)
+        children = [child for own in made for child in own]
+        write_data_dir([*utterances, *children], partial)
+        if any((folder / SYNTHETIC).exists() for _, folder in corpora):
+            (partial / SYNTHETIC).touch()
+        return f"{len(utterances)} utterances, and {len(children)} of simulated children"
+
+    source = digest([data_dir_files(utterances), audio_stamps(utterances)])
+    inputs = [folder / "wav.scp" for _, folder in corpora]
+    Output(out, [__name__], conf.values_of(settings, ["channel", "random"]), inputs, source).make(build)
+
+
+def _joined(corpora: list[tuple[str, Path]], left_out: set[tuple[str, ...]], allow_pipes: bool) -> list[Utterance]:
+    """Ids stay as they are, so that stage 0 can find a speaker in a test set, unless another corpus has them too."""
+    pooled: dict[str, Utterance] = {}
+    owners: dict[tuple[str, str], str] = {}
+    for name, folder in corpora:
+        own = [replace(u, corpus=u.corpus or as_id(name)) for u in read_data_dir(folder, allow_pipes=allow_pipes)]
+        own = [u for u in own if (corpus_of(u), u.speaker) not in left_out]
+        if any(owners.get(key, corpus_of(u)) != corpus_of(u) for u in own for key in _ids(u).items()):
+            own = [replace(u, **{field: f"{corpus_of(u)}-{key}" for field, key in _ids(u).items()}) for u in own]  # type: ignore[arg-type]
+        if repeated := [u.id for u in own if u.id in pooled]:
+            raise UserError(f"{folder}: {repeated[0]} is in an earlier directory of that corpus too. Name it once.")
+        pooled |= {u.id: u for u in own}
+        owners |= {key: corpus_of(u) for u in own for key in _ids(u).items()}
+    return list(pooled.values())
+
+
+def _ids(utterance: Utterance) -> dict[str, str]:
+    return {"id": utterance.id, "recording": utterance.recording, "speaker": utterance.speaker}
+
+
+def _children_of(utterances: list[Utterance], partial: Path, final: Path, settings: Settings) -> list[Utterance]:
+    children = []
+    for source, samples in read_utterances(utterances, RATE, settings.audio.channel, settings.run.allow_pipes):
+        if isinstance(samples, UnusableAudio) or len(samples) < RATE // 2:  # stage 1 lists the original
+            continue
+        rng = np.random.default_rng([settings.random.seed, zlib.crc32(source.id.encode())])
+        samples, bounds = as_child(samples[: LONGEST_SECONDS * RATE], RATE, rng)
+        key, name = f"{source.id}-as_child", f"simulated/{digest(source.id)}.flac"
+        soundfile.write(partial / name, 0.9 * samples / (np.abs(samples).max() + 1e-9), RATE)
+        labels = {"age": round(sum(bounds) / 2, 1), "age_range": bounds, "age_kind": "simulated", "label": None}
+        whole = Utterance(key, key, str(final / name), source.speaker, gender=source.gender, corpus=source.corpus)
+        children.append(replace(whole, **labels))  # type: ignore[arg-type]
+    return children
