@@ -7,7 +7,7 @@
 #   --common-voice DIR, --common-voice-2017 DIR, --saarbruecken DIR, --coswara DIR, --samromur DIR,
 #   --speechocean762 DIR   each as its publisher lays it out; local/prepare_*.py --help shows how
 #   --data [NAME=]DIR      any other data directory; may be repeated
-#   --per-speaker N        the most utterances of one speaker (default: 10)
+#   --per-speaker N        the most utterances of one speaker (default: 6)
 #   --exp DIR              where everything goes (default: exp_general)
 #
 # --test DIR, --stop-stage N, --conf DIR, --nj N, --cmd CMD, --device cuda and any setting go to the top-level run.sh.
@@ -17,7 +17,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$here/../.." && pwd)
 
 common_voice='' common_voice_2017='' saarbruecken='' coswara='' samromur='' speechocean762=''
-data=() per_speaker=10 exp=exp_general stage=0 stop_stage=8 allow_pipes=false
+data=() per_speaker=6 exp=exp_general stage=0 stop_stage=8 allow_pipes=false
 options="common_voice common_voice_2017 saarbruecken coswara samromur speechocean762"
 options+=" data per_speaker exp stage stop_stage allow_pipes"
 # shellcheck source=utils/parse_options.sh

@@ -1,5 +1,6 @@
 """Stage 6, second half: a system's error on held-out training speakers, and its intervals."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,10 +43,16 @@ def calibrate_systems(exp: Experiment, names: list[str]) -> None:
     }
     if stale := [name for name in names if outputs[name].needs_making()]:
         sides = _held_out_sides(exp)
-        folds = run_folds(exp, HELD_OUT, sides, {"systems": stale, "held_out_folds": 0, "allow_narrowband": True})
+        changes = {"systems": stale, "held_out_folds": 0, "allow_narrowband": True, "tuning_steps": _fold_steps(exp)}
+        folds = run_folds(exp, HELD_OUT, sides, changes)
         utterances = [utterance for side in sides for utterance in side]
         for name in stale:
             outputs[name].make(lambda partial, name=name: _build(exp, name, utterances, folds, partial))  # type: ignore[misc]
+
+
+def _fold_steps(exp: Experiment) -> int:
+    """A fold has less data, so fewer steps of tuning pass over it as often."""
+    return math.ceil(exp.settings.tuning.tuning_steps * (1 - 1 / exp.settings.held_out.held_out_folds))
 
 
 def _held_out_sides(exp: Experiment) -> list[list[Utterance]]:
