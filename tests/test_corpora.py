@@ -107,7 +107,7 @@ def test_common_voice(tmp_path, capsys, release):
     assert (utterances[0].id, utterances[0].speaker) == ("a" * 128 + "-common_voice_en_0", "a" * 128)
     assert {(u.corpus, u.age_kind) for u in utterances} == {("common_voice/en", "decade")}
     printed = capsys.readouterr().out
-    assert "middles of decades" in printed and "never split" not in printed
+    assert "decade midpoints" in printed and "never split" not in printed
     call("local/prepare_common_voice.py", "--per-speaker", 1, tmp_path / "cv", tmp_path / "out")
     assert len(read(tmp_path / "out")) == 4
     shutil.copytree(tmp_path / "cv/en", tmp_path / "cv/older/en")
