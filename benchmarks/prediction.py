@@ -23,10 +23,11 @@ RATE = 16000
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_argument("model", type=Path)
+    parser.add_argument("model", type=Path, nargs="?", help="default: the general model")
     parser.add_argument("data", type=Path, help="the batch; its audio is also joined into the two files")
     args = parser.parse_args()
-    command = [Path(sys.executable).with_name("speaker-age"), "predict", "--model", args.model]
+    command = [Path(sys.executable).with_name("speaker-age"), "predict"]
+    command += ["--model", args.model] if args.model else []
     read = read_utterances(read_data_dir(args.data, labelled=False), RATE)
     clips = [samples for _, samples in read if not isinstance(samples, UnusableAudio)]
     seconds = sum(map(len, clips)) / RATE

@@ -53,7 +53,7 @@ def row(name: str, predictions: list[Prediction], clean: list[Prediction], truth
 
 def main() -> None:
     parser = Parser(__doc__)
-    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("model", type=Path, nargs="?", metavar="MODEL", help="default: the general model")
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--every", type=positive, default=1, metavar="N", help="use only every Nth utterance")
     args = parser.parse_args()

@@ -41,11 +41,11 @@ class OnnxWhisper:
         for path in (cached, *([self._weights.folder / self._file_name] if self._weights.folder else [])):
             if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a home that may not be entered
                 with suppress(Exception):  # ONNX Runtime's errors share no base class; a damaged graph is built again
-                    return _session(str(path))
+                    return one_thread_session(str(path))
         graph = self._build()
         with suppress(OSError), cached_file(cached) as temporary:  # without a cache, every start builds it
             temporary.write_bytes(graph)
-        return _session(graph)
+        return one_thread_session(graph)
 
     def _build(self) -> bytes:
         from speaker_age.encoders.whisper_graph import whisper_graph  # onnx is slow to import, and rarely needed
@@ -53,7 +53,7 @@ class OnnxWhisper:
         return whisper_graph(self._weights, self._layers, self._int8)
 
 
-def _session(graph: str | bytes) -> Any:
+def one_thread_session(graph: str | bytes) -> Any:
     # ONNX Runtime's builds report their use to Microsoft unless this is set before it is imported.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
