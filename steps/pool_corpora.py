@@ -13,9 +13,9 @@ from speaker_age.stages.pool import pool_corpora
 from speaker_age.workflow.step_options import parse_step
 
 
-def named_folder(argument: str) -> tuple[str, Path]:
+def named_folder(argument: str) -> tuple[str | None, Path]:
     named = None if Path(argument).exists() else re.fullmatch(r"(\w+)=(.+)", argument)
-    return (named[1], Path(named[2])) if named else (Path(argument).resolve().name, Path(argument))
+    return (named[1], Path(named[2])) if named else (None, Path(argument))
 
 
 def main() -> None:

@@ -40,7 +40,10 @@ def test_distances_are_the_weighted_sum_of_each_kinds_own():
 
 def test_intervals_hold_for_a_new_speaker_when_each_speakers_errors_are_alike():
     rng, speakers = np.random.default_rng(0), np.repeat(np.arange(30), 20)
-    ends = [conformal.upper_end(rng.normal(size=30)[speakers] + rng.normal(0, 0.1, 600), speakers) for _ in range(400)]
+    ends = [
+        conformal.upper_end(rng.normal(size=30)[speakers] + rng.normal(0, 0.1, 600), np.full(600, 1 / 20))
+        for _ in range(400)
+    ]
     assert 0.025 < norm.sf(ends, scale=1.005).mean() < 0.053
 
 

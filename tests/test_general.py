@@ -12,6 +12,8 @@ from recipes import ages, assert_same_ages, copy_data, data_options, figures, ru
 import speaker_age
 from speaker_age.corpora.demo import write_demo
 from speaker_age.errors import UserError
+from speaker_age.model import general
+from speaker_age.model.folder import read_settings
 
 TINY = ROOT / "tests/released/format1/fusion_encoder/encoder"
 TUNING_STEPS = 3 if find_spec("torch") else 0
@@ -36,10 +38,10 @@ def exp(corpora, tmp_path_factory):
 @pytest.fixture(scope="module")
 def users_exp(exp, corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("user") / "exp"
-    general = shutil.copytree(exp / "model", folder.parent / "general")
-    options = ["--systems=general adapted", f"--general-model={general}", "--held-out-folds=2", "--window-seconds=5"]
+    copy = shutil.copytree(exp / "model", folder.parent / "general")
+    options = ["--systems=general adapted", f"--general-model={copy}", "--held-out-folds=2"]
     run("run.sh", *data_options(corpus), "--exp", folder, *options)
-    shutil.rmtree(general)
+    shutil.rmtree(copy)
     return folder
 
 
@@ -85,7 +87,7 @@ def test_the_system_general_answers_as_the_model_does(exp, users_exp, corpus):
     np.testing.assert_allclose(
         [float(intervals[p.id].split()[0]) for p in predictions], [p.low for p in predictions], atol=0.05
     )
-    assert "has learnt from Common Voice" in (users_exp / "RESULTS.md").read_text()
+    assert "If the general model has learnt from the scored speakers" in (users_exp / "RESULTS.md").read_text()
 
 
 def test_the_system_general_needs_no_vectors_of_the_training_set(exp, corpus, tmp_path):
@@ -110,8 +112,28 @@ def test_adapting_learns_what_the_general_model_gets_wrong(exp, corpus, tmp_path
         copy_data(corpus / part, tmp_path / part, utt2age=older)
     options = ["--systems=general adapted", f"--general-model={exp / 'model'}", "--held-out-folds=0"]
     run("run.sh", *data_options(tmp_path), "--exp", tmp_path / "exp", *options)
-    general, adapted = (figures(tmp_path / "exp", name)["mae"]["value"] for name in ("general", "adapted"))
-    assert adapted < 0.75 * general
+    before, after = (figures(tmp_path / "exp", name)["mae"]["value"] for name in ("general", "adapted"))
+    assert after < 0.75 * before
+
+
+def test_a_saved_general_model_holds_its_encoder(exp, corpus, tmp_path, monkeypatch):
+    def files_only(folder, names):
+        return [name for name in names if name in ("encoder", "fingerprint.json")]
+
+    monkeypatch.setattr(general, "SHIPPED", shutil.copytree(exp / "model", tmp_path / "shipped", ignore=files_only))
+    monkeypatch.setattr(general, "read_settings", lambda card, _: read_settings(card, exp / "model"))
+    general.save_general(tmp_path / "saved")
+    saved, original = (speaker_age.load_model(f).predict(corpus / "test") for f in (tmp_path / "saved", exp / "model"))
+    assert [each.age for each in saved] == [each.age for each in original]
+
+
+def test_a_weight_for_an_unknown_corpus_is_refused(exp, tmp_path):
+    output = run("run.sh", "--train", exp / "pooled", "--exp", tmp_path, "--corpus-weights=One:2", fails=True)
+    assert "--corpus-weights names One" in output and "one, test" in output
+
+
+def test_two_corpora_do_not_merge_because_their_folders_have_one_name(corpora, corpus, tmp_path):
+    assert "Write NAME=DIR" in run("steps/pool_corpora.py", corpora / "test", corpus / "test", tmp_path, fails=True)
 
 
 def test_another_kind_of_model_is_no_general_model(corpus, tmp_path):

@@ -2,7 +2,7 @@
 # Installs the packages into .venv. path.sh calls this when needed; call it yourself to add an extra.
 #
 # Usage: utils/install.sh [EXTRA ...]
-#   encoder   torch and transformers, for fusion_encoder and --device cuda
+#   encoder   torch and transformers, for --device cuda, --tuning-steps, and encoders other than Whisper
 #   test      what tests/run.sh and benchmarks/ need
 set -euo pipefail
 root=$(cd -P "$(dirname "$0")/.." && pwd)

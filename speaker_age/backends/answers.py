@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from speaker_age.backends.base import Outputs, Vectors
+from speaker_age.backends.base import AGE, DOUBT, Outputs, Vectors
 from speaker_age.backends.trained_system import System
 from speaker_age.data.windows import Window
 from speaker_age.hints import Array
@@ -26,7 +26,12 @@ def pooled(answers: Sequence[Answer], weights: Sequence[float] | None = None) ->
         return answers[0]
     seconds = [answer.seconds for answer in answers]
     stacked = {name: np.stack([answer.outputs[name] for answer in answers]) for name in answers[0].outputs}
-    return Answer({name: np.average(rows, 0, weights or seconds) for name, rows in stacked.items()}, sum(seconds))
+    outputs = {name: np.average(rows, 0, weights or seconds) for name, rows in stacked.items()}
+    if DOUBT in outputs:
+        # Windows that disagree, as on a voice that could be a boy's or a woman's, add doubt on their side of the mean.
+        apart = np.maximum(np.outer(stacked[AGE] - outputs[AGE], [-1, 1]), 0)
+        outputs[DOUBT] = np.sqrt(outputs[DOUBT] ** 2 + 2 * np.average(apart**2, 0, weights or seconds))
+    return Answer(outputs, sum(seconds))
 
 
 def window_answers(system: System, windows: Sequence[Window], vectors_of: Callable[[slice], Vectors]) -> list[Answer]:

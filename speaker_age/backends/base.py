@@ -121,3 +121,8 @@ class Backend:
     knows_ranges: bool = False  # any other takes the middle of a decade or a range for the age
     builds_on_general: bool = False
     learns: bool = True  # from the training vectors
+
+    @property
+    def always_calibrated(self) -> bool:
+        """Any other is measured on held-out speakers only if it is exported."""
+        return self.fuses or (self.builds_on_general and self.learns)

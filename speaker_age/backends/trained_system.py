@@ -8,6 +8,7 @@ import numpy as np
 from speaker_age.backends.base import AGE, FEMALE, Examples, Fit, Outputs, Vectors, joined
 from speaker_age.backends.lssvr import Lssvr
 from speaker_age.backends.systems import SystemSpec
+from speaker_age.data.datadir import real
 from speaker_age.errors import UserError
 from speaker_age.files import store
 from speaker_age.hints import Array
@@ -58,7 +59,7 @@ class System:
 def fit_system(spec: SystemSpec, examples: Examples, settings: Settings, start: System | None = None) -> System:
     """`start` is the general model, for a back end that builds on it."""
     backend, examples = spec.backend, replace(examples, start=start and start.models[EVERYONE])
-    ages = [*(examples.ages if backend.learns else ()), *(start.age_range if start else ())]
+    ages = [*Examples(real(examples.utterances), {}).ages, *(start.age_range if start else ())]
     by_gender = "gender" in backend.settings and settings.gender.by_gender
     groups = _gender_groups(examples) if by_gender else {}
     fits: dict[str, Fit] = {name: backend.fit(examples.subset(rows), settings) for name, rows in groups.items()}

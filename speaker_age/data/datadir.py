@@ -36,6 +36,11 @@ class Utterance:
     corpus: str = ""  # or CORPUS/PART, for parts that can be left out on their own, such as languages
 
     @property
+    def whole_corpus(self) -> str:
+        """Without its part."""
+        return self.corpus.partition("/")[0]
+
+    @property
     def age_is_inexact(self) -> bool:
         return self.age_kind in ("decade", "range")
 

@@ -28,11 +28,6 @@ def example_weights(utterances: Sequence[Utterance], settings: WeightSettings) -
     return weights / weights.sum()
 
 
-def corpus_of(utterance: Utterance) -> str:
-    """Without its part."""
-    return utterance.corpus.partition("/")[0]
-
-
 def corpus_factors(settings: WeightSettings) -> dict[str, float]:
     factors = {}
     for entry in settings.corpus_weights:
@@ -61,4 +56,4 @@ def _by_age(weights: Array, utterances: Sequence[Utterance], exponent: float) ->
 
 def _by_corpus(utterances: Sequence[Utterance], settings: WeightSettings) -> Array:
     factors = corpus_factors(settings)
-    return np.array([factors.get(corpus_of(utterance), 1.0) for utterance in utterances])
+    return np.array([factors.get(utterance.whole_corpus, 1.0) for utterance in utterances])

@@ -17,7 +17,8 @@ from speaker_age.errors import UserError
 TIMEOUT_SECONDS, ATTEMPTS = 60, 3
 OFFLINE_REMEDY = (
     "Connect to the internet for the first use. Or, on a machine that is connected, run `speaker-age save-model DIR`, "
-    "copy DIR here, and add --model DIR (for training, --encoder DIR/encoder)."
+    "copy DIR here, and add --model DIR "
+    "(in a recipe, --general-model DIR or --encoder DIR/encoder)."
 )
 
 

@@ -70,6 +70,7 @@ class Tuner:
 
     def start(self, rng: np.random.Generator) -> TuningState:
         """Adapters that change nothing yet, and a head that gives the usual answer."""
+        self.encoder.adapters = {}
         batches = [self.batch_at(step) for step in range(min(FIRST_BATCHES, self.settings.tuning_steps))]
         with self.torch.no_grad():
             pooled = np.concatenate([self._pooled(batch).cpu().numpy() for batch in batches])

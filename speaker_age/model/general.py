@@ -5,6 +5,7 @@ from pathlib import Path
 
 from speaker_age.backends.trained_system import System
 from speaker_age.errors import UserError
+from speaker_age.files import conf
 from speaker_age.files.atomic import whole_folder
 from speaker_age.model.card import Card
 from speaker_age.model.folder import read_card, read_parameters, read_settings
@@ -25,4 +26,5 @@ def save_general(folder: Path) -> None:
     with whole_folder(folder) as partial:
         for path in SHIPPED.iterdir():
             shutil.copyfile(path, partial / path.name)
-        encoder.export(read_settings(read_card(SHIPPED), SHIPPED), partial)
+        settings = conf.with_values(read_settings(read_card(SHIPPED), SHIPPED), {"export_encoder": True})
+        encoder.export(settings, partial)

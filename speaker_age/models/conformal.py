@@ -19,6 +19,8 @@ SPEAKERS_FOR_EACH_END, FEWEST_SPEAKERS = 19, 9
 SECONDS_EXPONENTS = (-0.5, -0.02)
 AGE_EXPONENTS = (0.0, 1.5)
 UNFITTED_EXPONENTS = (0.3, -0.1)  # for so few speakers that a fit would follow their errors and flatter the width
+# A corpus's speakers share its offset, so among corpora that were left out, none counts for more speakers than this.
+SPEAKERS_OF_A_CORPUS = 200
 MEASURED_SHARE = 0.75  # of the utterances have less speech than `longest`
 
 
@@ -52,6 +54,16 @@ class HeldOut(NamedTuple):
     speakers: Array
     typical: Array  # the clips that are like test utterances; they set the level, and all help to fit the shape
     doubt: Array | None = None  # (n, 2): how many years younger and older the back end thinks each speaker may be
+    corpora: Array | None = None  # given if whole corpora were left out
+
+    @property
+    def weights(self) -> Array:
+        """Each speaker has the same in all, but for those of a large corpus."""
+        weights = _share_of_speaker(self.speakers)
+        if self.corpora is None:
+            return weights
+        corpus = np.unique(self.corpora, return_inverse=True)[1]
+        return weights * np.minimum(SPEAKERS_OF_A_CORPUS / np.bincount(corpus, weights), 1)[corpus]
 
     def subset(self, rows: Array) -> "HeldOut":
         return HeldOut._make(None if column is None else column[rows] for column in self)
@@ -59,9 +71,9 @@ class HeldOut(NamedTuple):
 
 def calibrate(held_out: HeldOut) -> Intervals | None:
     """None if the speakers are too few."""
-    predicted, ages, seconds, speakers, typical, doubt = held_out
-    count, errors = len(np.unique(speakers[typical])), ages - predicted
-    longest = _quantile(seconds[typical], MEASURED_SHARE, speakers[typical])
+    predicted, ages, seconds, speakers, typical, doubt, _ = held_out
+    count, errors, weights = len(np.unique(speakers[typical])), ages - predicted, held_out.subset(typical).weights
+    longest = _quantile(seconds[typical], MEASURED_SHARE, weights)
     shape = Intervals(*UNFITTED_EXPONENTS, longest, 0, 0, doubt is not None)
     if count >= SPEAKERS_FOR_EACH_END:
         unit = 1 if doubt is None else np.where(errors < 0, *doubt.T)
@@ -73,7 +85,7 @@ def calibrate(held_out: HeldOut) -> Intervals | None:
             seconds_exponent=float(np.clip(slopes[1], *SECONDS_EXPONENTS)),
         )
     scores = (errors[:, None] / shape.scale(predicted, seconds, doubt))[typical]
-    below, above = upper_end(-scores[:, 0], speakers[typical]), upper_end(scores[:, 1], speakers[typical])
+    below, above = upper_end(-scores[:, 0], weights), upper_end(scores[:, 1], weights)
     return supported_by(replace(shape, below=-below, above=above), count)
 
 
@@ -85,15 +97,20 @@ def supported_by(intervals: Intervals, speakers: int) -> Intervals | None:
     return replace(intervals, below=-worst, above=worst) if speakers >= FEWEST_SPEAKERS else None
 
 
-def upper_end(scores: Array, speakers: Array) -> float:
-    """The score that an utterance of a new speaker exceeds 5% of the time at most. (n,), (n,).
+def upper_end(scores: Array, weights: Array) -> float:
+    """The score that an utterance of a new speaker exceeds 5% of the time at most.
 
+    Both are (n,), and the weights sum to the number of speakers.
     The quantile is raised as if the new speaker had the highest score of all, which makes that hold for few speakers.
     """
-    count = len(np.unique(speakers))
-    return max(_quantile(scores, min((1 + COVERAGE) / 2 * (count + 1) / count, 1), speakers), 0)
+    count = round(weights.sum())
+    return max(_quantile(scores, min((1 + COVERAGE) / 2 * (count + 1) / count, 1), weights), 0)
 
 
-def _quantile(values: Array, share: float, speakers: Array) -> float:
+def _share_of_speaker(speakers: Array) -> Array:
     _, speaker, counts = np.unique(speakers, return_inverse=True, return_counts=True)
-    return float(np.quantile(values, share, weights=1 / counts[speaker], method="inverted_cdf"))
+    return 1 / counts[speaker]
+
+
+def _quantile(values: Array, share: float, weights: Array) -> float:
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))

@@ -15,6 +15,7 @@ EXPLAINED = (0.03, 0.25, 0.5, 0.75)  # shares of the errors' variance that the v
 LEAST_VARIANCE = 0.1  # of the vectors, so that a few speakers who sound alike do not make every difference large
 USUAL_ERROR, USUAL_ERROR_SPEAKERS = 7.0, 3  # years; it counts as much as this many speakers
 HUBER, ROUNDS = 0.7, 2  # errors beyond this many deviations count less and less, as suits an absolute error
+REACH = 1.5  # a correction fades out by this factor of age beyond the speakers that it was learnt from
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,14 @@ class Correction:
     offset: float
     stretch: float
     weights: Array  # (dims,)
+    lowest: float  # of the estimates for the speakers that it was learnt from
+    highest: float
 
     def __call__(self, estimates: Array, vectors: Array) -> Array:
-        """(n,), (n, dims) -> the corrected estimates (n,)."""
-        return self.offset + (1 + self.stretch) * estimates + vectors @ self.weights
+        """(n,), (n, dims) -> the corrected estimates (n,). What was learnt from the old must not age a child."""
+        beyond = np.abs(np.log(estimates / estimates.clip(self.lowest, self.highest)))
+        trust = np.maximum(1 - beyond / np.log(REACH), 0)
+        return estimates + trust * (self.offset + self.stretch * estimates + vectors @ self.weights)
 
 
 def fit_correction(estimates: Array, vectors: Array, ages: Array) -> Correction:
@@ -46,7 +51,9 @@ def fit_correction(estimates: Array, vectors: Array, ages: Array) -> Correction:
     weights = (vectors - centre).T @ (chances * strengths @ duals)
     stretch = STRETCH**2 * (estimates - usual) @ (chances @ duals)
     offset = OFFSET_YEARS**2 * (chances @ duals).sum() - stretch * usual - centre @ weights
-    return Correction(float(offset), float(stretch), weights.astype(np.float32))
+    return Correction(
+        float(offset), float(stretch), weights.astype(np.float32), float(estimates.min()), float(estimates.max())
+    )
 
 
 def _robust_fit(covariance: Array, errors: Array, variance: float) -> tuple[Array, float]:

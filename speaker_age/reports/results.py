@@ -8,7 +8,6 @@ import numpy as np
 from speaker_age.backends.base import Examples, gender_of
 from speaker_age.data.classes import band_names, band_of
 from speaker_age.data.datadir import Utterance
-from speaker_age.data.weights import corpus_of
 from speaker_age.hints import Array
 from speaker_age.reports import metrics
 from speaker_age.settings import ScoringSettings
@@ -77,7 +76,7 @@ def _by_group(scored: Scored, settings: ScoringSettings) -> dict[str, dict[str, 
     if any(utterance.gender for utterance in scored.utterances):
         groups |= {name: genders == name for name in ("female", "male", "gender unknown")}
     groups |= {f"age {name}": bands == name for name in band_names(settings.age_bands)}
-    corpora = np.array([corpus_of(utterance) or "unknown" for utterance in scored.utterances])
+    corpora = np.array([utterance.whole_corpus or "unknown" for utterance in scored.utterances])
     groups |= {f"corpus {name}": corpora == name for name in sorted(set(corpora)) if len(set(corpora)) > 1}
 
     def figures(rows: Array) -> dict[str, Any]:

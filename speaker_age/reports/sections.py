@@ -15,8 +15,8 @@ DECADES_NOTE = (
     "Some ages are the middles of decades or ranges, not exact ages; errors are measured against those middles."
 )
 GENERAL_NOTE = (
-    "The general model has learnt from Common Voice, speechocean762, the Saarbruecken Voice Database and Coswara. "
-    "If the scored speakers come from those, the errors of `general` and `adapted` are too low."
+    "If the general model has learnt from the scored speakers, the errors of `general` and `adapted` are too low. The "
+    "one that comes with the package knows Common Voice, speechocean762, the Saarbruecken Voice Database and Coswara."
 )
 
 

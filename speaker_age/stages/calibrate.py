@@ -102,7 +102,9 @@ def _build(exp: Experiment, name: str, utterances: list[Utterance], folds: list[
         predicted, guessed, seconds = (column(table).astype(float) for table in (PREDICTIONS, CONSTANT, SECONDS))
         doubt = np.array([row.split() for row in column(DOUBTS)], float) if tables[DOUBTS] else None
         measure, errors = "mae", [np.abs(ages - truth.ages) for ages in (predicted, guessed)]
-        held_out = HeldOut(predicted, truth.ages, seconds, truth.speakers, whole, doubt)
+        by_corpus = exp.settings.held_out.held_out_by == "corpus"
+        corpora = np.array([utterance.whole_corpus for utterance in truth.utterances]) if by_corpus else None
+        held_out = HeldOut(predicted, truth.ages, seconds, truth.speakers, whole, doubt, corpora)
         intervals, tables[INTERVALS] = calibrate(held_out), _intervals_by_other_folds(held_out, keys, scores)
     error, constant = (float(each[whole].mean()) for each in errors)
     gain = mean_of((errors[1] - errors[0])[whole], truth.speakers[whole], BOOTSTRAP_SAMPLES)

@@ -9,6 +9,7 @@ from speaker_age.backends.systems import labelled_for
 from speaker_age.data.datadir import Utterance, read_data_dir
 from speaker_age.data.keyed import is_command
 from speaker_age.data.speakers import lookalikes
+from speaker_age.data.weights import corpus_factors
 from speaker_age.errors import UserError
 from speaker_age.files.text import Problems
 from speaker_age.stages.copy_data import copy_data, read_survey
@@ -53,6 +54,10 @@ def _check_labels(exp: Experiment, sets: dict[str, list[Utterance]]) -> None:
         raise UserError(f"--by-gender=true needs two speakers of each gender in {source}. Add spk2gender, or unset it.")
     if exp.settings.systems.folds > genders.total():
         raise UserError(f"{source} has {genders.total()} speakers. Lower --folds to that or less.")
+    corpora = {utterance.whole_corpus for utterance in train}
+    if unknown := corpus_factors(exp.settings.weights).keys() - corpora:
+        names = ", ".join(sorted(filter(None, corpora))) or "none"
+        raise UserError(f"--corpus-weights names {min(unknown)}. Use the corpora in {source}/utt2corpus: {names}.")
     for name, spec in exp.specs.items():
         usable = labelled_for(spec.backend.classifier, train, exp.settings)
         if not usable and spec.backend.classifier:

@@ -13,7 +13,6 @@ from speaker_age.audio.stamps import audio_stamps
 from speaker_age.data.datadir import SYNTHETIC, Utterance, data_dir_files, read_data_dir, write_data_dir
 from speaker_age.data.ids import as_id
 from speaker_age.data.splits import cap_speakers
-from speaker_age.data.weights import corpus_of
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.files import conf
 from speaker_age.files.text import numbered_lines
@@ -26,7 +25,11 @@ RATE, LONGEST_SECONDS = 16000, 8
 
 
 def pool_corpora(
-    corpora: list[tuple[str, Path]], out: Path, settings: Settings, per_speaker: int | None, excluded: Path | None
+    corpora: list[tuple[str | None, Path]],
+    out: Path,
+    settings: Settings,
+    per_speaker: int | None,
+    excluded: Path | None,
 ) -> None:
     """Each child keeps the speaker and the corpus that it was made from, and so stays with them in every fold."""
     left_out = {tuple(line.split()) for _, line in numbered_lines(excluded)} if excluded else set()
@@ -49,19 +52,25 @@ def pool_corpora(
     Output(out, [__name__], conf.values_of(settings, ["channel", "random"]), inputs, source).make(build)
 
 
-def _joined(corpora: list[tuple[str, Path]], left_out: set[tuple[str, ...]], allow_pipes: bool) -> list[Utterance]:
+def _joined(
+    corpora: list[tuple[str | None, Path]], left_out: set[tuple[str, ...]], allow_pipes: bool
+) -> list[Utterance]:
     """Ids stay as they are, so that stage 0 can find a speaker in a test set, unless another corpus has them too."""
     pooled: dict[str, Utterance] = {}
     owners: dict[tuple[str, str], str] = {}
+    unnamed: dict[str, Path] = {}
     for name, folder in corpora:
-        own = [replace(u, corpus=u.corpus or as_id(name)) for u in read_data_dir(folder, allow_pipes=allow_pipes)]
-        own = [u for u in own if (corpus_of(u), u.speaker) not in left_out]
-        if any(owners.get(key, corpus_of(u)) != corpus_of(u) for u in own for key in _ids(u).items()):
-            own = [replace(u, **{field: f"{corpus_of(u)}-{key}" for field, key in _ids(u).items()}) for u in own]  # type: ignore[arg-type]
+        own, path = read_data_dir(folder, allow_pipes=allow_pipes), folder.resolve()
+        if not name and not all(u.corpus for u in own) and unnamed.setdefault(path.name, path) != path:
+            raise UserError(f"{unnamed[path.name]} and {path} would both be the corpus {path.name}. Write NAME=DIR.")
+        own = [replace(u, corpus=u.corpus or as_id(name or path.name)) for u in own]
+        own = [u for u in own if (u.whole_corpus, u.speaker) not in left_out]
+        if any(owners.get(key, u.whole_corpus) != u.whole_corpus for u in own for key in _ids(u).items()):
+            own = [replace(u, **{field: f"{u.whole_corpus}-{key}" for field, key in _ids(u).items()}) for u in own]  # type: ignore[arg-type]
         if repeated := [u.id for u in own if u.id in pooled]:
             raise UserError(f"{folder}: {repeated[0]} is in an earlier directory of that corpus too. Name it once.")
         pooled |= {u.id: u for u in own}
-        owners |= {key: corpus_of(u) for u in own for key in _ids(u).items()}
+        owners |= {key: u.whole_corpus for u in own for key in _ids(u).items()}
     return list(pooled.values())
 
 

@@ -26,7 +26,7 @@ from speaker_age.workflow.outputs import Output
 
 SYSTEM_FILE, ABOUT_FILE = "system.npz", "about.npz"
 CALIBRATION_FILE = "calibration.npz"  # steps/calibrate.py writes it, and the general model has its own
-GENERAL = "general"  # the kind of vector
+GENERAL_KIND = "general"
 # Stage 7 refuses to score on any of these.
 SPEAKERS_FILE, CHECKSUMS_FILE = "training_speakers", "checksum2utt"
 
@@ -101,10 +101,13 @@ def _learn(
 def _take_general(spec: SystemSpec, partial: Path, settings: Settings) -> tuple[System, About]:
     """It brings its own intervals, and has not heard the training speakers."""
     card, start = read_general(settings)
-    system = fit_system(replace(spec, kinds=(GENERAL,)), Examples([], {}), settings, start)
+    system = fit_system(replace(spec, kinds=(GENERAL_KIND,)), Examples([], {}), settings, start)
     store.save(card.held_out, partial / CALIBRATION_FILE)
     write_keyed(partial / SPEAKERS_FILE, {})
-    origins, sizes = {GENERAL: weights_origin(GENERAL, settings)}, {GENERAL: KINDS[GENERAL].size(settings)}
+    origins, sizes = (
+        {GENERAL_KIND: weights_origin(GENERAL_KIND, settings)},
+        {GENERAL_KIND: KINDS[GENERAL_KIND].size(settings)},
+    )
     return system, About(card.training_data, "", [], origins, sizes, system.notes, True)
 
 
@@ -118,7 +121,7 @@ def backend_output(backend: str, data: Path, inputs: VectorInputs, out: Path, se
     if not (files := label_files(data)):
         read_labels(data)  # says what is wrong with the folder
     if own.builds_on_general:
-        wanted = weights_origin(GENERAL, settings)
+        wanted = weights_origin(GENERAL_KIND, settings)
         if any(not wanted.items() <= origin.items() for origin in inputs.origins.values()):
             raise UserError(f"{backend} takes this general model's vectors: steps/compute_vectors.py general DATA OUT.")
         files.append(general_folder(settings) / CARD_FILE)

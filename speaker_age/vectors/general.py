@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,16 +24,18 @@ def general_folder(settings: Settings) -> Path:
     return Path(settings.general.general_model or SHIPPED)
 
 
-def _with_its_encoder(settings: Settings) -> Settings:
+def general_settings(settings: Settings) -> conf.Values:
+    """Those of the general model that shape its vectors."""
     folder = general_folder(settings)
-    try:
-        card = json.loads((folder / CARD_FILE).read_bytes())
-        values = card["settings"]["encoder"] | card["settings"]["adapters"] if card["system"] == SYSTEM else None
-    except (OSError, ValueError, KeyError, TypeError):
-        values = None
-    if not values:
-        raise UserError(f"{folder} is not a general model. Name one that egs/general/run.sh has exported.")
-    return encoder.restore(conf.with_values(settings, conf.checked_values(values, str(folder))), folder)
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if (card := json.loads((folder / CARD_FILE).read_bytes()))["system"] == SYSTEM:
+            groups = card["settings"]
+            return conf.checked_values(groups["encoder"] | groups["adapters"] | groups["windows"], str(folder))
+    raise UserError(f"{folder} is not a general model. Name one that egs/general/run.sh has exported.")
+
+
+def _with_its_encoder(settings: Settings) -> Settings:
+    return encoder.restore(conf.with_values(settings, general_settings(settings)), general_folder(settings))
 
 
 def _make(context: Context) -> Callable[[Array], Array]:

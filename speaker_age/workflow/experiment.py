@@ -13,6 +13,7 @@ from speaker_age.files import conf
 from speaker_age.files.atomic import write_text
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
+from speaker_age.vectors.general import general_settings
 from speaker_age.workflow.parents import EXPERIMENT_FILE
 from speaker_age.workflow.step_options import SETTINGS_FILE
 
@@ -127,9 +128,12 @@ class Experiment:
         tunable = (own.tunable for kind in self.kinds if kind in KINDS and (own := KINDS[kind].pretrained))
         return self.settings.tuning.tuning_steps > 0 and any(tunable)
 
-    def with_own_adapters(self) -> "Experiment":
-        """Where it tunes the encoder, its steps use the adapters of stage 4."""
-        values = {"encoder_adapters": str(self.folder.resolve() / ADAPTERS)} if self.needs_adapters else {}
+    def with_implied_settings(self) -> "Experiment":
+        """An encoder that it tunes gets the adapters of stage 4, and the general model alone gets its own windows."""
+        values: conf.Values = {"encoder_adapters": str(self.folder.resolve() / ADAPTERS)} if self.needs_adapters else {}
+        builds_on_general = {spec.backend.builds_on_general for spec in self.specs.values() if spec.kinds}
+        if builds_on_general == {True} and self.settings.windows.window_seconds is None:
+            values["window_seconds"] = general_settings(self.settings)["window_seconds"]
         return replace(self, settings=conf.with_values(self.settings, values))
 
     @property
@@ -146,7 +150,7 @@ class Experiment:
     @property
     def calibrated(self) -> list[str]:
         """The systems that are measured on held-out speakers, and so get intervals. `general` brings its own."""
-        chosen = [name for name, spec in self.specs.items() if spec.backend.fuses or name in ("adapted", self.exported)]
+        chosen = [name for name, spec in self.specs.items() if spec.backend.always_calibrated or name == self.exported]
         return chosen if self.settings.held_out.held_out_folds else []
 
     def utterances(self, name: str) -> list[Utterance]:

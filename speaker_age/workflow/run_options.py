@@ -85,7 +85,7 @@ def requested_experiment(args: Namespace, values: conf.Values) -> Experiment:
         configured |= settings_from(Path(given), chosen, with_matrix=bool(kept.extractor))
     run["allow_pipes"] = bool(set(kept.piped) & set(kept.sources.values()))
     settings = conf.with_values(Settings(), configured | chosen | run)
-    return Experiment(folder, settings, replace(kept, overrides=overrides)).with_own_adapters()
+    return Experiment(folder, settings, replace(kept, overrides=overrides)).with_implied_settings()
 
 
 def _default_folder(args: Namespace) -> Path:
@@ -164,4 +164,4 @@ def _sub_experiment(folder: Path, args: Namespace, values: conf.Values) -> Exper
     given = parent.remembered
     kept = Remembered(sources, list(sources.values()), extractor=given.extractor, ubm=given.ubm, parent=link)
     settings = conf.with_values(parent.settings, {"folds": 0, "export": None} | values)
-    return Experiment(folder, settings, kept).with_own_adapters()
+    return Experiment(folder, settings, kept).with_implied_settings()
