@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
 # Installs what the tests need, then runs the linters, the type checker and the tests. Arguments go to pytest.
 #
-# Three groups of tests are skipped unless you provide for them:
+# Four groups of tests are skipped unless you provide for them:
 #   SPEAKER_AGE_TEST_DATA=DIR   real speech: DIR holds speechocean762_sample/{train,test} and accent_archive
 #   SPEAKER_AGE_TEST_SLURM=1    a one-node Slurm on loopback; needs slurm-wlm and munge
-#   utils/install.sh encoder    torch: pretrained encoders, and the GPU's code on the CPU
+#   SPEAKER_AGE_TEST_DOWNLOAD=1 the general model on that speech; it downloads 240 MB of Whisper's weights
+#   utils/install.sh encoder    torch: tuning, other encoders, and the GPU's code on the CPU
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 if [[ ${1:-} == --help ]]; then
-  sed -n '2,7s/^# \{0,1\}//p' tests/run.sh
+  sed -n '2,8s/^# \{0,1\}//p' tests/run.sh
   exit
 fi
 
