@@ -15,7 +15,7 @@ from speaker_age import load_model
 from speaker_age.backends.base import Examples
 from speaker_age.data.datadir import read_data_dir
 from speaker_age.hints import Array
-from speaker_age.model.model import Prediction
+from speaker_age.model.prediction import Prediction
 from speaker_age.program import Parser, run
 from speaker_age.reports.document import Table
 from speaker_age.reports.metrics import mean_of

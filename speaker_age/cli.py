@@ -1,18 +1,18 @@
 """speaker-age: predict ages for recordings, or lay out the recipes that train models."""
 
-import csv
-import json
 import shutil
 import sys
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import speaker_age
 from speaker_age import program
 from speaker_age.errors import UserError
-from speaker_age.files.formulas import as_text
+from speaker_age.files import conf
+
+if TYPE_CHECKING:
+    from speaker_age.model.table import TableWriter
 
 RECIPE = ("run.sh", "path.sh", "README.md", "CHANGELOG.md", "conf", "docs", "egs", "local", "steps", "utils")
 
@@ -49,36 +49,46 @@ def save_model(args: Namespace) -> None:
 
 
 def predict(args: Namespace) -> int:
+    from tqdm import tqdm
+
+    from speaker_age.model import timeline
     from speaker_age.model.model import OPTIONS
 
+    if args.plot:
+        timeline.check_plot_file(args.plot)
+    thresholds = conf.checked_values({"at_least": " ".join(args.at_least)}, "predict")["at_least"]
     model = speaker_age.load_model(args.model, args.device)
-    options = {name: getattr(args, name) for name in OPTIONS}
+    if model.card.held_out.measure != "mae" and (thresholds or args.plot):
+        raise UserError(f"{args.model} predicts classes, and --at-least and --plot need ages. Use another model.")
+    options = {name: getattr(args, name) for name in (*OPTIONS, "by_speaker", "turns")}
+    options["timeline"] = args.timeline or bool(args.plot)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a file's name can be any bytes
-    writer = csv.writer(sys.stdout, delimiter="," if args.format == "csv" else "\t", lineterminator="\n")
-    rows: list[dict[str, Any]] = []
-    for prediction in model.stream(args.inputs, by_speaker=args.by_speaker, **options):
-        rows.append({name: _rounded(value) for name, value in asdict(prediction).items()})
-        if args.format != "json":
-            if len(rows) == 1:
-                writer.writerow(rows[0])
-            writer.writerow(map(_cell, rows[-1].values()))
-    if args.format == "json":
-        print(json.dumps(rows, indent=1))
-    if refused := sum(row["refused"] is not None for row in rows):
-        print(f"speaker-age: {refused} of {len(rows)} got no answer; the column 'refused' says why", file=sys.stderr)
-    return 1 if refused else 0
+    table, windows = _table_for(args.format, options, thresholds), []
+    layout = "{n:.0f} s of audio in {elapsed}"
+    with tqdm(bar_format=layout, delay=1, leave=False, disable=not sys.stderr.isatty()) as bar:
+        for prediction in model.stream(args.inputs, on_progress=bar.update, **options):
+            if sys.stdout.isatty():
+                bar.clear()
+            table.write(prediction)
+            windows += [prediction] if args.plot else []
+    table.finish()
+    if args.plot:
+        timeline.plot_timeline(windows, args.plot)
+    if table.refused:
+        print(
+            f"speaker-age: {table.refused} of {table.rows} got no answer; the column 'refused' says why",
+            file=sys.stderr,
+        )
+    return 1 if table.refused else 0
 
 
-def _rounded(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: round(share, 4) for name, share in value.items()}
-    return round(value, 2) if isinstance(value, float) else value
+def _table_for(form: str, options: dict[str, Any], thresholds: tuple[int, ...]) -> "TableWriter":
+    from speaker_age.model.parts import are_several
+    from speaker_age.model.table import TableWriter
 
-
-def _cell(value: Any) -> str:
-    if isinstance(value, dict):
-        value = " ".join(f"{name}:{share}" for name, share in value.items())
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else as_text(str(value))
+    wanted = {"channel": are_several(options["channel"]), "speaker": options["turns"]}
+    wanted |= dict.fromkeys(("start", "end"), options["timeline"])
+    return TableWriter(sys.stdout, form, [name for name in wanted if not wanted[name]], thresholds)
 
 
 def _dispatch() -> int | None:
@@ -93,13 +103,20 @@ def _dispatch() -> int | None:
     command = commands.add_parser(
         "predict", help="ages for files, folders or data directories", description=PREDICT_HELP
     )
-    command.add_argument("inputs", nargs="+", metavar="INPUT", help="an audio file, a folder, or a data directory")
+    command.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="an audio file, a folder, a data directory, or - for standard input"
+    )
     command.add_argument("--model", type=Path, metavar="DIR", help="such as exp/model (default: the general model)")
-    command.add_argument("--format", choices=("tsv", "csv", "json"), type=str.lower, default="tsv")
+    command.add_argument("--format", choices=("tsv", "csv", "json", "jsonl"), type=str.lower, default="tsv")
+    meaning = "add the probability of each age or more; it is no proof"
+    command.add_argument("--at-least", action="append", default=[], metavar='"18 65"', help=meaning)
+    meaning = "which channel to use, counted from 0; all, or several, give a row for each"
+    command.add_argument("--channel", action="append", metavar="N|all", help=meaning)
+    command.add_argument("--turns", type=Path, metavar="FILE", help="an RTTM or a TextGrid: a row for each speaker")
+    command.add_argument("--plot", type=Path, metavar="FILE", help="draw the timeline, as .png, .svg or .pdf")
     for flag, value, meaning in (
-        ("--channel", "N", "which channel to use, counted from 0"),
         ("--track", "N", "which audio track of a video to use, counted from 0"),
-        ("--raw-rate", "HZ", "the sample rate of .raw files"),
+        ("--raw-rate", "HZ", "the sample rate of .raw files, or of bare samples on standard input"),
         ("--raw-encoding", "NAME", "their samples: s16le, s16be, s24le, s32le, f32le, u8, ulaw or alaw"),
         ("--raw-channels", "N", "their number of channels"),
         ("--background-gap", "DB", "sound this far under the main voice is background; 0 keeps all"),
@@ -110,6 +127,7 @@ def _dispatch() -> int | None:
     command.add_argument("--device", default="cpu", help="cuda runs a pretrained encoder on the GPU")
     for flag, meaning in (
         ("--by-speaker", "one answer for each speaker of utt2spk, or for each folder of files"),
+        ("--timeline", "a row for each window of speech, with its start and end"),
         ("--allow-narrowband", "answer for audio of much less bandwidth than the training data"),
         ("--allow-pipes", "let wav.scp run commands"),
     ):

@@ -270,6 +270,7 @@ class ClassificationSettings:
 @dataclass(frozen=True)
 class ScoringSettings:
     age_bands: tuple[int, ...] = between(1, 120, (13, 18, 30, 45, 60))
+    at_least: tuple[int, ...] = between(1, 120, (18, 65))
     bootstrap_samples: int = between(100, 100_000, 1000)
     name_test_sets: bool = False
 

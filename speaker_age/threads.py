@@ -2,9 +2,11 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -38,6 +40,22 @@ def parallel(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         return [function(item) for item in items]
     with one_blas_thread():
         return in_threads(function, items, threads)
+
+
+def streamed(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+    """As `parallel`, but it takes only a few items ahead, so they need never be in memory all at once."""
+    items, threads = iter(items), _budget.threads
+    first = list(islice(items, 2))
+    if threads <= 1 or len(first) <= 1:
+        yield from map(function, chain(first, items))
+        return
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+        pending = deque[Future[T]]()
+        for item in chain(first, items):
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def in_threads(

@@ -418,7 +418,7 @@ def test_a_pipe_may_guess_its_size(size, save):
 
 
 def test_a_command_that_never_ends_is_stopped(monkeypatch):
-    monkeypatch.setattr(sources, "MAX_COMMAND_GIGABYTES", 0.002)
+    monkeypatch.setattr(sources, "MAX_STREAM_GIGABYTES", 0.002)
     assert "limit" in reason("yes | cat |", allow_pipes=True)
 
 
@@ -457,7 +457,6 @@ def test_unsigned_samples_are_centred_and_the_input_is_left_alone():
 @pytest.mark.parametrize(
     ("samples", "rate", "expected"),
     [
-        (np.stack([VOICE, VOICE]), RATE, "Transpose"),
         (VOICE[:0], RATE, "empty"),
         (VOICE.astype(complex), RATE, "complex"),
         (VOICE.reshape(2, 2, -1), RATE, "shape"),

@@ -52,7 +52,7 @@ def decode(source: Source, how: AudioSettings) -> Iterator[Block]:
         return _ffmpeg(source, ignore_length=str(int(not wav.as_stated)))
     if head.startswith(b"NIST_1A"):
         return _libsndfile(source, headers.sphere_frames(source))
-    if source.name.lower().endswith(".raw"):
+    if source.is_raw:
         return _raw(source, how)
     if head.startswith(b"OggS") and headers.is_single_ogg_stream(source):
         return _libsndfile(source)  # of several streams in a row, it would read only the first
@@ -133,7 +133,7 @@ def _ffmpeg(source: Source, track: int = 0, **options: str) -> Iterator[Block]:
                 raise headers.truncated(source, "the index of the MP4 container is missing") from None
             raise UnusableAudio(
                 f"{source.name} is not audio in a known format, or its header is damaged. If it is bare samples, give "
-                "it the suffix .raw"
+                "it the suffix .raw, or name the --raw-rate of a stream"
             ) from None
         with container:
             stream = _audio_track(container, track, source)

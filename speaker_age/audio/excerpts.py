@@ -81,7 +81,8 @@ class Speech:
     """
 
     def __init__(self, key: str, clip: Clip, settings: Settings) -> None:
-        self.key, self.clip, self.settings, self.notes = key, clip, settings, list(clip.notes)
+        self.key, self.clip, self.settings = key, clip.without_leaks(), settings
+        self.notes = list(self.clip.notes)
         self.rate = clip.recording.rate
         self._cell = round(self.rate / CELLS_PER_SECOND)
         self._block_cells = BLOCK_SECONDS * CELLS_PER_SECOND
@@ -160,7 +161,7 @@ class Speech:
     def _excerpt(self, key: str, cells: Array, cut: Cut) -> Excerpt:
         samples = self._read(cells[cut.first : cut.last])
         first, last = int(cells[cut.own]) * self._cell, min(int(cells[cut.last - 1] + 1) * self._cell, self.clip.length)
-        window = Window(key, self.key, 0, (self.clip.first + first) / self.rate, (self.clip.first + last) / self.rate)
+        window = Window(key, self.key, 0, *self.clip.times(first, last))
         excerpt = measured(window, samples, self.rate, self.settings, (cut.own - cut.first) * self._cell)
         if reason := self._refusal(samples):
             raise UnusableAudio(reason)

@@ -5,12 +5,13 @@ bytes (sources.py) -> blocks (headers.py, decoders.py) -> checked and resampled 
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from typing import TypeVar
 
 import numpy as np
 
 from speaker_age.audio.decoders import BLOCK_VALUES, Block, decode
 from speaker_age.audio.recording import MAX_CHANNELS, MAX_UTTERANCE_HOURS, Clip, Recording
-from speaker_age.audio.sources import open_source
+from speaker_age.audio.sources import Source, Spooled, open_source
 from speaker_age.data.datadir import Utterance
 from speaker_age.errors import UnusableAudio
 from speaker_age.hints import Array
@@ -23,6 +24,7 @@ AUDIO_SUFFIXES = frozenset(
     | {".nsp"}
 )
 MAX_SEGMENTED_HOURS = 24
+Failure = TypeVar("Failure", bound=Exception)
 
 
 def group_by_recording(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
@@ -41,7 +43,7 @@ def open_clips(
     """
     for group in group_by_recording(utterances):
         try:
-            recording = _open(group, how, allow_pipes)
+            recording = open_recording(group, how, allow_pipes)
         except UnusableAudio as error:
             yield from [(utterance, bare(error)) for utterance in group]
             continue
@@ -64,15 +66,15 @@ def read_utterances(
 
 
 def open_array(samples: Array, source_rate: int, rate: int) -> Recording:
-    """What a file with these float or integer PCM samples, (samples,) or (samples, channels), would give."""
+    """What a file with these float or integer PCM samples, (samples,) or with an axis of channels, would give."""
     samples = np.asarray(samples)
     if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
         raise UnusableAudio(f"the array is {samples.dtype} of shape {samples.shape}. Pass (samples, channels) numbers")
     if not samples.size:
         raise UnusableAudio("the array is empty")
     samples = samples.reshape(len(samples), -1)
-    if samples.shape[1] > max(len(samples), MAX_CHANNELS):
-        raise UnusableAudio(f"the array has shape {samples.shape}. Transpose it to (samples, channels)")
+    if samples.shape[1] > max(len(samples), MAX_CHANNELS):  # (channels, samples), as torchaudio and librosa have it
+        samples = samples.T
     if samples.dtype == np.int64:  # from a list of Python integers: no audio is 64 bits deep
         peak = max(int(samples.max()), -1 - int(samples.min()))
         samples = samples.astype(np.int16 if peak < 1 << 15 else np.int32 if peak < 1 << 31 else np.int64)
@@ -81,7 +83,7 @@ def open_array(samples: Array, source_rate: int, rate: int) -> Recording:
     return Recording(blocks, "the array", rate, MAX_UTTERANCE_HOURS, [])
 
 
-def _open(utterances: list[Utterance], how: AudioSettings, allow_pipes: bool) -> Recording:
+def open_recording(utterances: list[Utterance], how: AudioSettings, allow_pipes: bool) -> Recording:
     """The recording that these utterances share."""
     assert how.sample_rate, "auto has to be settled first"
     segmented = any(utterance.start or utterance.end is not None for utterance in utterances)
@@ -90,6 +92,15 @@ def _open(utterances: list[Utterance], how: AudioSettings, allow_pipes: bool) ->
         return Recording(decode(source, how), source.name, how.sample_rate, hours, source.notes)
 
 
-def bare(error: UnusableAudio) -> UnusableAudio:
+def open_spooled(spooled: Spooled, how: AudioSettings, is_raw: bool) -> Recording:
+    """It closes the file. A stream has no suffix, so `is_raw` says whether it may be bare samples."""
+    with spooled.file as file:
+        file.seek(0)
+        source = Source(file.fileno(), spooled.name, spooled.piped)
+        source.is_raw |= is_raw
+        return Recording(decode(source, how), source.name, how.sample_rate or 0, MAX_UTTERANCE_HOURS, source.notes)
+
+
+def bare(error: Failure) -> Failure:
     """The error without its traceback, which would keep the samples alive as long as the caller keeps the reason."""
     return type(error)(*error.args)

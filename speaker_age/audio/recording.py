@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import IO
 
@@ -11,6 +11,9 @@ import numpy as np
 
 from speaker_age.audio.channels import mixing_weights
 from speaker_age.audio.decoders import BLOCK_VALUES, Block
+from speaker_age.dsp.crosstalk import own_cells
+from speaker_age.dsp.foreground import CELLS_PER_SECOND
+from speaker_age.dsp.spans import intersection, spans_where
 from speaker_age.errors import UnusableAudio
 from speaker_age.hints import Array
 
@@ -29,6 +32,7 @@ class Recording:
     def __init__(self, blocks: Iterator[Block], name: str, rate: int, max_hours: float, notes: list[str]) -> None:
         self.name, self.rate, self.frames, self.notes = name, rate, 0, notes
         self._file: IO[bytes] | None = None
+        self._cell, self._own = round(rate / CELLS_PER_SECOND), dict[int, Array]()
         held: list[Array] = []
         try:
             for samples in _resampled(_checked(blocks, name, max_hours), rate):
@@ -52,7 +56,31 @@ class Recording:
 
     def cut(self, start: float, end: float | None, channel: int | None) -> "Clip":
         """From `start` to `end` seconds, of one channel or else of their mixture."""
-        (first, last), notes = self._span(start, end), list(self.notes)
+        return self._clip(np.array([self._span(start, end)]), channel, [])
+
+    def cut_turns(self, turns: Array, channel: int | None) -> "Clip":
+        """The stretches (n, 2), in seconds and in order, one after the other."""
+        seconds, notes = self.frames / self.rate, []
+        if not len(turns):
+            raise UnusableAudio("all of this speaker's turns overlap with another's, or are empty")
+        if turns[0, 0] >= seconds:
+            raise UnusableAudio(f"{self.name} lasts {seconds:.2f} s, and this speaker begins later. Check the turns")
+        if turns[-1, 1] > seconds + MAX_OVERSHOOT_SECONDS:
+            notes.append(f"the turns reach {turns[-1, 1]:g} s, but the recording ends at {seconds:.2f} s")
+        spans = intersection(np.rint(turns * self.rate).clip(max=self.frames).astype(int), np.array([[0, self.frames]]))
+        if not len(spans):
+            raise UnusableAudio("this speaker's turns are too short")
+        return self._clip(spans, channel, notes)
+
+    def require_own_voice(self, channel: int) -> None:
+        """Where each channel is to get an answer, one speaker must not pass for two."""
+        if channel >= self.channels:
+            raise self._no_such(channel)
+        if not len(self.own_spans(channel)):
+            raise UnusableAudio(f"channel {channel} has no voice of its own, only a faint copy of another channel")
+
+    def _clip(self, spans: Array, channel: int | None, notes: list[str]) -> "Clip":
+        notes = [*self.notes, *notes]
         if self.channels == 1:
             if channel:
                 notes.append(f"it has one channel, so that one was used and not channel {channel}")
@@ -61,14 +89,32 @@ class Recording:
             if self._weights is None:
                 raise UnusableAudio(
                     f"{self.name} has {self.channels} channels that carry different sound, as in a two-party call. "
-                    "Choose one with --channel (0 is the first)"
+                    "Choose one with --channel (0 is the first); predict also takes --channel all"
                 )
             if not self._weights.all():
                 used = " and ".join(map(str, np.flatnonzero(self._weights)))
                 notes.append(f"of its {self.channels} channels, only number {used} was used; --channel chooses one")
         elif not 0 <= channel < self.channels:
-            raise UnusableAudio(f"{self.name} has no channel {channel}. Choose from 0 to {self.channels - 1}")
-        return Clip(self, first, last - first, channel, notes)
+            raise self._no_such(channel)
+        return Clip(self, spans, channel, notes)
+
+    def _no_such(self, channel: int) -> UnusableAudio:
+        return UnusableAudio(f"{self.name} has no channel {channel}. Choose from 0 to {self.channels - 1}")
+
+    def own_spans(self, channel: int) -> Array:
+        """The stretches of frames (n, 2) in which a channel holds more than a leak from the others."""
+        if self.channels == 1:
+            return np.array([[0, self.frames]])
+        if channel not in self._own:
+            edges = np.minimum(np.arange(len(self._cell_powers) + 1) * self._cell, self.frames)
+            self._own[channel] = spans_where(own_cells(self._cell_powers, channel), edges)
+        return self._own[channel]
+
+    @cached_property
+    def _cell_powers(self) -> Array:
+        """Of the differences between samples, in which an offset, rumble or hum hardly shows. -> (cells, channels)."""
+        slopes = (np.diff(block, axis=0, prepend=block[:1]) for block in self._blocks(0, self.frames))
+        return np.concatenate([np.add.reduceat(each**2, np.arange(0, len(each), self._cell)) for each in slopes])
 
     def mono(self, first: int, last: int, channel: int | None) -> Array:
         """-> (last - first,)."""
@@ -96,7 +142,7 @@ class Recording:
         return first, min(max(round(end * self.rate), first + 1), self.frames)
 
     def _blocks(self, first: int, last: int) -> Iterator[Array]:
-        step, frame_bytes = BLOCK_VALUES // self.channels, 4 * self.channels
+        step, frame_bytes = BLOCK_VALUES // self.channels // self._cell * self._cell, 4 * self.channels
         for start in range(first, last, step):
             count = min(step, last - start)
             if self._file:
@@ -111,14 +157,39 @@ class Clip:
     """An utterance's mono samples, which are read as they are needed and only while the recording is open."""
 
     recording: Recording
-    first: int  # in the recording
-    length: int
+    spans: Array  # (n, 2): the stretches of the recording's frames that it joins
     channel: int | None  # None for the mixture
     notes: list[str]  # what was assumed about the file, rather than read from it
 
+    @cached_property
+    def _edges(self) -> Array:
+        """Where each span begins in the clip, and where the last ends. -> (n + 1,)."""
+        return np.r_[0, np.cumsum(self.spans[:, 1] - self.spans[:, 0])]
+
+    @property
+    def length(self) -> int:
+        return int(self._edges[-1])
+
+    def without_leaks(self) -> "Clip":
+        """Of one side of a call, only the stretches that hold more than the other side's voice, leaking in."""
+        if self.channel is None or self.recording.channels == 1:
+            return self
+        if len(spans := intersection(self.spans, self.recording.own_spans(self.channel))):
+            return replace(self, spans=spans)
+        return replace(self, notes=[*self.notes, f"channel {self.channel} holds only a faint copy of another"])
+
     def read(self, first: int = 0, last: int | None = None) -> Array:
-        last = self.length if last is None else min(last, self.length)
-        return self.recording.mono(self.first + first, self.first + last, self.channel)
+        edges = self._edges.clip(first, last)
+        starts = self.spans[:, 0] + edges[:-1] - self._edges[:-1]
+        pieces = np.column_stack([starts, starts + np.diff(edges)])[np.diff(edges) > 0].tolist()
+        parts = [self.recording.mono(start, stop, self.channel) for start, stop in pieces]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def times(self, first: int, last: int) -> tuple[float, float]:
+        """When these samples begin and end in the recording, in seconds."""
+        spans = np.searchsorted(self._edges, [first, last - 1], "right") - 1
+        start, end = (self.spans[spans, 0] + [first, last] - self._edges[spans]) / self.recording.rate
+        return float(start), float(end)
 
 
 def _too_long(name: str, hours: float) -> UnusableAudio:

@@ -1,4 +1,4 @@
-"""Where the bytes of a recording come from: a plain file, or the output of a command in wav.scp."""
+"""Where the bytes of a recording come from: a plain file, a stream, or the output of a command in wav.scp."""
 
 import os
 import stat
@@ -6,11 +6,13 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO
 
 from speaker_age.data.keyed import is_command
 from speaker_age.errors import UnreadableAudio, UnusableAudio
 
-MAX_COMMAND_GIGABYTES = 8
+MAX_STREAM_GIGABYTES = 8
 # Most utterances fit into this, so that one system call reads both header and samples.
 HEAD_BYTES = 1 << 20
 
@@ -23,6 +25,7 @@ class Source:
         if not stat.S_ISREG(status.st_mode):
             raise UnusableAudio(f"{name} is not a regular file")
         self.descriptor, self.name, self.piped, self.size = descriptor, name, piped, status.st_size
+        self.is_raw = name.lower().endswith(".raw")
         self.notes: list[str] = []  # what a decoder had to assume
         self.head = os.pread(descriptor, min(self.size, HEAD_BYTES), 0)
 
@@ -31,6 +34,29 @@ class Source:
         if min(offset + count, self.size) <= len(self.head):
             return self.head[offset : offset + count]
         return os.pread(self.descriptor, count, offset)
+
+
+@dataclass(frozen=True)
+class Spooled:
+    """All that a stream held, in a temporary file: decoders seek, and a stream cannot."""
+
+    file: IO[bytes]
+    name: str
+    piped: bool  # so its header was written before its length was known
+
+
+def spool(stream: IO[bytes], name: str) -> Spooled:
+    file = tempfile.TemporaryFile()  # noqa: SIM115 - whoever reads it closes it
+    try:
+        while chunk := stream.read(HEAD_BYTES):
+            if file.write(chunk) and file.tell() > MAX_STREAM_GIGABYTES * 1e9:
+                raise ValueError(f"it holds more than the limit of {MAX_STREAM_GIGABYTES} GB")
+        file.flush()
+        piped = not getattr(stream, "seekable", bool)()
+    except (OSError, ValueError) as error:
+        file.close()
+        raise UnusableAudio(f"{name} cannot be read: {error}") from None
+    return Spooled(file, "standard input" if name == "-" else name, piped)
 
 
 def name_of(audio: str) -> str:
@@ -70,9 +96,9 @@ def _command_output(command: str) -> Iterator[bytes]:
             size = 0
             while chunk := process.stdout.read(HEAD_BYTES):
                 size += len(chunk)
-                if size > MAX_COMMAND_GIGABYTES * 1e9:
+                if size > MAX_STREAM_GIGABYTES * 1e9:
                     process.kill()
-                    raise UnusableAudio(f"`{command}` writes more than the limit of {MAX_COMMAND_GIGABYTES} GB")
+                    raise UnusableAudio(f"`{command}` writes more than the limit of {MAX_STREAM_GIGABYTES} GB")
                 yield chunk
         if process.returncode:
             stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - 500))

@@ -49,11 +49,11 @@ def _row(outputs: Outputs, row: int) -> dict[str, Array]:
     return {name: values[row] if values.ndim else values for name, values in outputs.items()}
 
 
-def pooled_by_utterance(windows: Sequence[Window], answers: Sequence[Answer]) -> dict[str, Answer]:
+def answers_by_utterance(windows: Sequence[Window], answers: Sequence[Answer]) -> dict[str, list[Answer]]:
     groups: dict[str, list[Answer]] = {}
     for window, answer in zip(windows, answers, strict=True):
         groups.setdefault(window.utterance, []).append(answer)
-    return {key: pooled(own) for key, own in groups.items()}
+    return groups
 
 
 def within_crop(windows: list[Window], settings: Settings) -> list[Window]:

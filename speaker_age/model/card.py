@@ -18,6 +18,7 @@ class Calibration:
     speakers: int
     intervals: Intervals | None  # None for a classifier, and for too few speakers
     gender_accuracy: dict[str, float] = field(default_factory=dict)  # for adults and for children, where there are any
+    usual_gaps: dict[str, float] = field(default_factory=dict)  # by output, between two windows of one speaker
 
     def warnings(self) -> list[str]:
         warnings = []

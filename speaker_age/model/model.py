@@ -1,55 +1,58 @@
 """A loaded model: `speaker_age.load_model(folder).predict(...)`."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from speaker_age.backends.answers import Answer, pooled, window_answers
-from speaker_age.backends.base import AGE, DOUBT, FEMALE, PROBABILITIES, Vectors, gender_of
+from speaker_age.backends.answers import Answer, pooled
+from speaker_age.backends.base import AGE, FEMALE, PROBABILITIES, gender_of
 from speaker_age.data.classes import band_of
-from speaker_age.data.datadir import Utterance
+from speaker_age.data.turns import read_turns
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.files import conf
+from speaker_age.hints import Array
+from speaker_age.model.batches import batches
 from speaker_age.model.folder import read_card, read_parameters, read_settings
 from speaker_age.model.front_end import Analysis, FrontEnd
-from speaker_age.model.sources import Audio, Recorded, batches, clips_of, sources_of
+from speaker_age.model.inputs import Audio, is_folder, is_one_input, recordings_of
+from speaker_age.model.parts import ALL, Job, Part, TurnsFile, are_several, channel_words, clips_of, jobs_with_turns
+from speaker_age.model.prediction import Prediction
+from speaker_age.model.verdict import verdict_on
 from speaker_age.settings import RunSettings, Settings
 from speaker_age.threads import parallel
 from speaker_age.vectors.kind import Context
 
 # The settings that one call can choose: those that start afresh, and those whose default is the model's own.
 CALL_OPTIONS = ("channel", "track", "allow_narrowband", "allow_pipes")
-OPTIONS = (*CALL_OPTIONS, "raw_rate", "raw_encoding", "raw_channels", "background_gap", "sounds", "age_bands")
+RAW_OPTIONS = ("raw_rate", "raw_encoding", "raw_channels")
+OPTIONS = (*CALL_OPTIONS, *RAW_OPTIONS, "background_gap", "sounds", "age_bands")
 
 
 @dataclass(frozen=True)
-class Prediction:
-    id: str
-    age: float | None = None  # None from a classifier, and where `refused` gives a reason
-    low: float | None = None  # the 90% interval
-    high: float | None = None
-    age_group: str | None = None  # the band that holds the age, or a classifier's class
-    speech_seconds: float | None = None
-    model_youngest: float | None = None  # the ages that the model was trained on; it cannot answer outside them
-    model_oldest: float | None = None
-    unlike_training: bool | None = None  # if so, trust neither the age nor its interval
-    probabilities: dict[str, float] | None = None  # from a classifier
-    refused: str | None = None
-    note: str | None = None
-    gender: str | None = None  # f or m, as the voice sounds; from a model whose training data had genders
+class Call:
+    """What one call asks for."""
+
+    settings: Settings
+    sample_rate: int | None
+    channels: list[int] | str | None  # ALL or several numbers; a single one is in `settings`
+    streams_are_raw: bool
+    on_progress: Callable[[float], object]
 
 
 @dataclass(frozen=True)
 class Finding:
-    """What is known about an utterance or a speaker."""
+    """What is known about a window, an utterance or a speaker."""
 
     answer: Answer
+    windows: list[Answer]
     unusual_seconds: float  # of the speech, those that are unlike the training audio
     notes: list[str]
+
+
+Analysed = list[tuple[Part, Analysis | UserError]]  # the parts of one recording
 
 
 class Model:
@@ -60,19 +63,19 @@ class Model:
         self._settings = replace(read_settings(self.card, folder), run=RunSettings(device=device))
         parameters = read_parameters(self.card, folder)
         self._system, self._novelty = parameters.system, parameters.novelty
-        self._front_end = FrontEnd(self._system.spec, Context(self._settings, parameters.ubm, parameters.matrix))
+        self._front_end = FrontEnd(self._system, Context(self._settings, parameters.ubm, parameters.matrix))
 
     def predict(
-        self, audio: Audio | Sequence[Audio], sample_rate: int | None = None, **options: Any
+        self, audio: Audio | Iterable[Audio], sample_rate: int | None = None, **options: Any
     ) -> Prediction | list[Prediction]:
-        """One Prediction for one file or array; a list for a list, a folder or a data directory.
+        """One Prediction for one recording; a list for several, and for several channels, turns or a timeline.
 
-        An array is (samples,) or (samples, channels), and needs `sample_rate`. Audio that cannot be used raises
-        nothing: its Prediction has no age, and `refused` says why. The options are those of `stream`.
+        An array is (samples,), (samples, channels) or (channels, samples), and needs `sample_rate`. Audio that cannot
+        be used raises nothing: its Prediction has no age, and `refused` says why. The options are those of `stream`.
         """
         predictions = list(self.stream(audio, sample_rate, **options))
-        is_folder = isinstance(audio, str | os.PathLike) and Path(audio).is_dir()
-        return predictions[0] if isinstance(audio, str | os.PathLike | np.ndarray) and not is_folder else predictions
+        in_parts = options.get("turns") or options.get("timeline") or are_several(options.get("channel"))
+        return predictions[0] if is_one_input(audio) and not is_folder(audio) and not in_parts else predictions
 
     def stream(
         self,
@@ -80,94 +83,124 @@ class Model:
         sample_rate: int | None = None,
         *,
         by_speaker: bool = False,
+        turns: TurnsFile = None,
+        timeline: bool = False,
+        on_progress: Callable[[float], object] = lambda seconds: None,
         **options: Any,
     ) -> Iterator[Prediction]:
-        """Predictions in the order of the inputs, as they become ready. OPTIONS names the further options."""
-        inputs = [audio] if isinstance(audio, str | os.PathLike | np.ndarray) else audio
-        settings = self._with_options(options)
-        speakers: dict[str, list[Finding]] = {}
-        for utterance, finding in self._findings(sources_of(inputs, sample_rate, settings), sample_rate, settings):
-            if not by_speaker or isinstance(finding, UserError):
-                yield self._prediction(utterance.id, finding, settings)
-            elif not utterance.speaker:
-                raise UserError("pooling by speaker needs utt2spk in the data directory. Add it.")
+        """Predictions in the order of the inputs, as they become ready. OPTIONS names the further options.
+
+        `on_progress` is called, from any thread, with the seconds of audio that have just been dealt with.
+        """
+        if by_speaker and (turns or timeline):
+            raise UserError("--by-speaker joins recordings, so it cannot go with --turns or --timeline. Choose one.")
+        call, inputs = self._call(sample_rate, on_progress, options), [audio] if is_one_input(audio) else audio
+        recordings = recordings_of(inputs, sample_rate, call.settings.run.allow_pipes)
+        only_one = isinstance(inputs, list | tuple) and len(inputs) == 1 and not is_folder(inputs[0])
+        jobs = jobs_with_turns(recordings, read_turns(Path(turns)), only_one) if turns else map(Job, recordings)
+        analysed = self._analysed(jobs, call)
+        if by_speaker:
+            yield from self._by_speaker((pair for parts in analysed for pair in parts), call.settings)
+            return
+        for parts in analysed:
+            if timeline:
+                rows = (row for part, found in parts for row in self._timeline(part, found, call.settings))
+                yield from sorted(rows, key=lambda row: row.start or 0)
             else:
-                speakers.setdefault(utterance.speaker, []).append(finding)
-        for speaker, findings in speakers.items():
-            # A plain mean over the utterances, as in the recipe's figures for each speaker.
-            answer = pooled([finding.answer for finding in findings], [1.0] * len(findings))
-            notes = list(dict.fromkeys(note for finding in findings for note in finding.notes))
-            yield self._prediction(speaker, Finding(answer, sum(f.unusual_seconds for f in findings), notes), settings)
+                yield from (self._prediction(part, self._finding(found), call.settings) for part, found in parts)
 
-    def _with_options(self, options: dict[str, Any]) -> Settings:
+    def _call(self, sample_rate: int | None, on_progress: Callable[[float], object], options: dict[str, Any]) -> Call:
         if unknown := [name for name in options if name not in OPTIONS]:
-            raise TypeError(f"unknown option {unknown[0]}; there are by_speaker, {', '.join(OPTIONS)}")
-        given = conf.checked_values({name: value for name, value in options.items() if value is not None}, "predict")
-        return conf.with_values(self._settings, conf.values_of(Settings(), CALL_OPTIONS) | given)
+            names = ", ".join(("by_speaker", "turns", "timeline", *OPTIONS))
+            raise TypeError(f"unknown option {unknown[0]}; there are {names}")
+        words = channel_words(options.get("channel"))
+        numbers = [conf.checked_values({"channel": word}, "predict")["channel"] for word in words if word != ALL]
+        channels = None if not are_several(words) else ALL if ALL in words else numbers
+        given = {name: value for name, value in options.items() if value is not None and name != "channel"}
+        values = conf.checked_values(given, "predict") | ({"channel": numbers[0]} if numbers and not channels else {})
+        settings = conf.with_values(self._settings, conf.values_of(Settings(), CALL_OPTIONS) | values)
+        return Call(settings, sample_rate, channels, any(name in given for name in RAW_OPTIONS), on_progress)
 
-    def _findings(
-        self, sources: Iterable[Recorded], sample_rate: int | None, settings: Settings
-    ) -> Iterator[tuple[Utterance, Finding | UserError]]:
-        for batch in batches(sources):
-            parts = parallel(lambda source: self._analyse(source, sample_rate, settings), batch)
-            analyses = [pair for part in parts for pair in part]
-            answers = iter(self._window_answers([each for _, each in analyses if isinstance(each, Analysis)]))
-            for utterance, analysis in analyses:
-                if isinstance(analysis, Analysis):
-                    yield utterance, self._finding(analysis, [next(answers) for _ in analysis.windows])
-                else:
-                    yield utterance, analysis
+    def _analysed(self, jobs: Iterable[Job], call: Call) -> Iterator[Analysed]:
+        for batch in batches(jobs, lambda job: job.recorded.size):
+            recordings = parallel(lambda job: self._analyse(job, call), batch)
+            self._front_end.answer([found for own in recordings for _, found in own if isinstance(found, Analysis)])
+            yield from recordings
 
-    def _analyse(
-        self, source: Recorded, sample_rate: int | None, settings: Settings
-    ) -> list[tuple[Utterance, Analysis | UserError]]:
-        """One recording's utterances, which share one decoding."""
-        analyses: list[tuple[Utterance, Analysis | UserError]] = []
-        for utterance, clip in clips_of(source, sample_rate, settings):
+    def _analyse(self, job: Job, call: Call) -> Analysed:
+        parts: Analysed = []
+        for part, clip in clips_of(job, call.channels, call.sample_rate, call.streams_are_raw, call.settings):
             try:
                 if isinstance(clip, UserError):
                     raise clip
-                analysis = self._front_end.analyse(utterance.id, clip, settings)
+                analysis = self._front_end.analyse(part.utterance.id, clip, call.settings, call.on_progress)
                 narrow = self.card.training_data.too_narrow(analysis.windows)
-                if narrow and not settings.skip.allow_narrowband:
+                if narrow and not call.settings.skip.allow_narrowband:
                     raise UnusableAudio(narrow)
-                analyses.append((utterance, analysis))
+                parts.append((part, analysis))
             except UserError as reason:
-                analyses.append((utterance, reason.with_traceback(None)))
-        return analyses
+                parts.append((part, reason.with_traceback(None)))
+        return parts
 
-    def _window_answers(self, analyses: list[Analysis]) -> list[Answer]:
-        rows = [vectors for analysis in analyses for vectors in analysis.vectors]
-
-        def vectors_of(block: slice) -> Vectors:
-            return {kind: np.stack([row[kind] for row in rows[block]]) for kind in self._system.spec.kinds}
-
-        return window_answers(self._system, [window for each in analyses for window in each.windows], vectors_of)
-
-    def _finding(self, analysis: Analysis, answers: list[Answer]) -> Finding:
-        unusual = np.full(len(answers), bool(self.card.training_data.too_narrow(analysis.windows)))
+    def _unusual(self, analysis: Analysis) -> Array:
+        """The seconds of each window that are unlike the training audio. -> (windows,)."""
+        unusual = np.full(len(analysis.windows), bool(self.card.training_data.too_narrow(analysis.windows)))
         if self._novelty:
             unusual |= self._novelty.distance(np.stack(analysis.outlines)) > self._novelty.limit
-        return Finding(pooled(answers), unusual @ [answer.seconds for answer in answers], analysis.notes)
+        return unusual * [answer.seconds for answer in analysis.answers]
 
-    def _prediction(self, key: str, finding: Finding | UserError, settings: Settings) -> Prediction:
-        training, intervals = self.card.training_data, self.card.held_out.intervals
+    def _finding(self, found: Analysis | UserError) -> Finding | UserError:
+        if isinstance(found, UserError):
+            return found
+        analysis = self._front_end.cropped(found)
+        return Finding(pooled(analysis.answers), analysis.answers, self._unusual(analysis).sum(), analysis.notes)
+
+    def _by_speaker(
+        self, parts: Iterable[tuple[Part, Analysis | UserError]], settings: Settings
+    ) -> Iterator[Prediction]:
+        speakers: dict[tuple[str, int | None], tuple[Part, list[Finding]]] = {}
+        for part, found in parts:
+            if isinstance(finding := self._finding(found), UserError):
+                yield self._prediction(part, finding, settings)
+            elif not (speaker := part.utterance.speaker):
+                raise UserError("pooling by speaker needs utt2spk in the data directory. Add it.")
+            else:
+                named = part._replace(utterance=replace(part.utterance, id=speaker))
+                speakers.setdefault((speaker, part.channel), (named, []))[1].append(finding)
+        for part, findings in speakers.values():
+            # A plain mean over the utterances, as in the recipe's figures for each speaker.
+            answer = pooled([finding.answer for finding in findings], [1.0] * len(findings))
+            windows = [window for finding in findings for window in finding.windows]
+            notes = list(dict.fromkeys(note for finding in findings for note in finding.notes))
+            unusual = sum(finding.unusual_seconds for finding in findings)
+            yield self._prediction(part, Finding(answer, windows, unusual, notes), settings)
+
+    def _timeline(self, part: Part, found: Analysis | UserError, settings: Settings) -> Iterator[Prediction]:
+        if isinstance(found, UserError):
+            yield self._prediction(part, found, settings)
+            return
+        full = min(settings.windows.window_seconds or 0, found.answers[0].seconds)
+        for window, answer, unusual in zip(found.windows, found.answers, self._unusual(found), strict=True):
+            # The last window has heard as much speech as any other, however little of it is new.
+            heard = replace(answer, seconds=max(answer.seconds, full))
+            row = self._prediction(part, Finding(heard, [heard], heard.seconds * bool(unusual), found.notes), settings)
+            yield replace(row, start=window.start, end=window.end, speech_seconds=answer.seconds, mixed_voices=None)
+
+    def _prediction(self, part: Part, finding: Finding | UserError, settings: Settings) -> Prediction:
+        training = self.card.training_data
         notes = self.card.warnings() + (finding.notes if isinstance(finding, Finding) else [])
-        known = Prediction(
-            key, model_youngest=training.youngest, model_oldest=training.oldest, note="; ".join(notes) or None
-        )
+        known = Prediction(part.utterance.id, note="; ".join(notes) or None, channel=part.channel, speaker=part.speaker)
+        known = replace(known, model_youngest=training.youngest, model_oldest=training.oldest)
         if isinstance(finding, UserError):
             return replace(known, refused=" ".join(str(finding).split()))
         outputs, seconds = finding.answer.outputs, finding.answer.seconds
+        verdict = verdict_on(finding.windows, self.card.held_out, finding.answer)
         known = replace(known, speech_seconds=seconds, unlike_training=bool(finding.unusual_seconds > seconds / 2))
-        if FEMALE in outputs:
-            known = replace(known, gender=gender_of(outputs[FEMALE]))
+        genders = {gender_of(voice.outputs[FEMALE]) for voice in verdict.voices if FEMALE in outputs}
+        known = replace(known, mixed_voices=verdict.is_mixed, gender=genders.pop() if len(genders) == 1 else None)
         if classes := self._system.classes:
             probabilities = dict(zip(classes, outputs[PROBABILITIES].tolist(), strict=True))
             return replace(known, age_group=classes[outputs[PROBABILITIES].argmax()], probabilities=probabilities)
-        age = float(outputs[AGE])
-        known = replace(known, age=age, age_group=band_of(age, settings.scoring.age_bands))
-        if not intervals:
-            return known
-        low, high = intervals(outputs[AGE], np.array(seconds), outputs.get(DOUBT))
-        return replace(known, low=float(low), high=float(high))
+        age, (low, high) = float(outputs[AGE]), verdict.interval() or (None, None)
+        group = band_of(age, settings.scoring.age_bands)
+        return replace(known, age=age, low=low, high=high, age_group=group, verdict=verdict)

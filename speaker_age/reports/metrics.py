@@ -65,6 +65,12 @@ def regression_figures(ages: Array, predicted: Array, speakers: Array, samples: 
     return {"mae": estimate(absolute), "rmse": estimate(np.sqrt(squared)), "pearson": estimate(pearson)}
 
 
+def calibration_error(chances: Array, happened: Array, bins: int = 10) -> float:
+    """The expected calibration error: how far probabilities are from how often things happen, in equal bins. (n,)."""
+    sums = np.bincount(np.minimum((chances * bins).astype(int), bins - 1), chances - happened)
+    return float(np.abs(sums).sum() / len(chances))
+
+
 def confusion_matrix(labels: Array, predicted: Array, classes: list[str]) -> Array:
     """Counts, with the true class in rows. (n,), (n,) -> (classes, classes)."""
     names = np.array(classes)

@@ -16,14 +16,16 @@ MAX_POINTS = 5000
 
 
 class Canvas:
-    """A grid of panels; `png` holds the picture once the `with` block of `canvas` has ended."""
+    """A grid of panels; `image` holds the picture once the `with` block of `canvas` has ended."""
 
     axes: list[Any]
-    png: bytes
+    image: bytes
 
 
 @contextmanager
-def canvas(panels: int, columns: int = 3, size: tuple[float, float] = (3.7, 3.4)) -> Iterator[Canvas]:
+def canvas(
+    panels: int, columns: int = 3, size: tuple[float, float] = (3.7, 3.4), form: str = "png"
+) -> Iterator[Canvas]:
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -42,8 +44,8 @@ def canvas(panels: int, columns: int = 3, size: tuple[float, float] = (3.7, 3.4)
         result, stream = Canvas(), io.BytesIO()
         result.axes = [figure.add_subplot(rows, columns, number + 1) for number in range(panels)]
         yield result
-        figure.savefig(stream, format="png", dpi=100)
-        result.png = stream.getvalue()
+        figure.savefig(stream, format=form, dpi=100)
+        result.image = stream.getvalue()
 
 
 def predicted_against_true(systems: dict[str, tuple[Array, Array]], constant: float) -> bytes:
@@ -57,7 +59,7 @@ def predicted_against_true(systems: dict[str, tuple[Array, Array]], constant: fl
             axes.axhline(constant, color=CONSTANT_COLOUR, linestyle="--", label="constant")
             axes.set(title=name, xlabel="true age", ylabel="predicted age", xlim=limits, ylim=limits)
         picture.axes[0].legend(loc="upper left")
-    return picture.png
+    return picture.image
 
 
 def error_by_age(systems: dict[str, tuple[Array, Array]]) -> bytes:
@@ -72,7 +74,7 @@ def error_by_age(systems: dict[str, tuple[Array, Array]]) -> bytes:
         picture.axes[1].set(xlabel="true age", ylabel="predicted minus true (years)")
         picture.axes[1].axhline(0, color="black", linewidth=0.8)
         picture.axes[1].legend()
-    return picture.png
+    return picture.image
 
 
 def confusions(matrices: dict[str, Array], classes: list[str]) -> bytes:
@@ -87,4 +89,4 @@ def confusions(matrices: dict[str, Array], classes: list[str]) -> bytes:
             axes.set_xticks(range(len(classes)), classes)
             axes.set_yticks(range(len(classes)), classes)
             axes.set(title=name, xlabel="predicted class", ylabel="true class")
-    return picture.png
+    return picture.image

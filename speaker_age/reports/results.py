@@ -25,6 +25,7 @@ class Scored:
     skipped: dict[str, int] = field(default_factory=dict)  # how many of the others there are, by cause
     intervals: Array | None = None  # (n, 2)
     female: dict[str, str] = field(default_factory=dict)  # the table utt2female
+    at_least: dict[int, Array] = field(default_factory=dict)  # by threshold, the probabilities (n,)
 
     @property
     def truth(self) -> Examples:
@@ -41,8 +42,17 @@ def results_of(scored: Scored, settings: ScoringSettings) -> dict[str, Any]:
         counts["gender_accuracy"] = {group: _share(own, settings.bootstrap_samples) for group, own in hits.items()}
     if scored.is_classifier:
         return counts | _class_results(scored, settings.bootstrap_samples)
+    counts["thresholds"] = {str(age): _at_threshold(scored, age) for age in settings.at_least}
     by_level = {"utterance": scored, "speaker": _pool_speakers(scored)}
     return counts | {level: _by_group(own, settings) for level, own in by_level.items()}
+
+
+def _at_threshold(scored: Scored, age: int) -> dict[str, Any]:
+    """How many utterances are on each side, and how many of those the estimate puts on the other."""
+    reached, put = scored.truth.ages >= age, scored.predicted >= age
+    sides = {"under": ~reached, "under_put_over": ~reached & put, "over": reached, "over_put_under": reached & ~put}
+    error = metrics.calibration_error(scored.at_least[age], reached) if age in scored.at_least else None
+    return {name: int(rows.sum()) for name, rows in sides.items()} | {"calibration_error": error}
 
 
 def gender_hits(utterances: list[Utterance], female: dict[str, str]) -> dict[str, dict[Utterance, bool]]:

@@ -62,7 +62,7 @@ def set_items(name: str, scored: dict[str, Scored], results: Results) -> list[st
         items += _age_plots(name, {system: scored[system] for system in ages})
         shown = {system: own for system, own in ages.items() if system != "constant"} or ages
         items += [_group_table(name, level, shown) for level in ("utterance", "speaker")]
-        items += _coverage_tables(name, shown)
+        items += [*_coverage_tables(name, shown), *_threshold_tables(name, ages)]
     for system, own in results.items():
         items += _class_items(f"{name}_{system}", system, own) if "accuracy" in own else []
     items += _gender_tables(name, results)
@@ -122,6 +122,29 @@ def _coverage_tables(name: str, results: Results) -> list[Table]:
     caption = "How often the 90% interval holds the true age. The promise is for all utterances, not for each group."
     header = ["system", "scored", "group", "n", "coverage (%)", "mean width (years)"]
     return [Table(f"{name}_coverage", caption, header, rows)] if rows else []
+
+
+def _threshold_tables(name: str, results: Results) -> list[Table]:
+    def wrong(count: int, total: int) -> str:
+        return f"{count} of {total} ({count / total:.1%})" if total else "nobody is"
+
+    rows = [
+        [
+            system,
+            age,
+            wrong(f["under_put_over"], f["under"]),
+            wrong(f["over_put_under"], f["over"]),
+            "" if f["calibration_error"] is None else f"{f['calibration_error']:.3f}",
+        ]
+        for system, own in results.items()
+        for age, f in own["thresholds"].items()
+    ]
+    caption = (
+        "Utterances whose estimate is on the wrong side of each --at-least age. The calibration error is the mean "
+        "distance between the probability of that age or more and how often it is true. No estimate proves an age."
+    )
+    header = ["system", "threshold", "younger, but put at it or over", "that old, but put under", "calibration error"]
+    return [Table(f"{name}_thresholds", caption, header, rows)] if rows else []
 
 
 def _gender_tables(name: str, results: Results) -> list[Table]:

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-import numpy as np
-
-from speaker_age.backends.answers import Answer, pooled_by_utterance, window_answers
-from speaker_age.backends.base import AGE, DOUBT, FEMALE, PROBABILITIES
+from speaker_age.backends.answers import answers_by_utterance, window_answers
+from speaker_age.backends.base import AGE, FEMALE, PROBABILITIES
 from speaker_age.backends.trained_system import System
 from speaker_age.data.datadir import read_labels
 from speaker_age.data.index import NOTES, SKIPPED, Index, write_shard
@@ -16,7 +14,7 @@ from speaker_age.errors import UserError
 from speaker_age.files import conf, store
 from speaker_age.files.atomic import link_or_copy
 from speaker_age.model.card import Calibration
-from speaker_age.models.conformal import Intervals
+from speaker_age.model.verdict import Verdict, verdict_on
 from speaker_age.settings import Settings
 from speaker_age.stages.input_vectors import VectorInputs, whole_windows
 from speaker_age.stages.skipped import tally
@@ -34,7 +32,12 @@ from speaker_age.workflow.outputs import Output
 # Each is a table of <utterance> <value>. A further output of a back end, NAME, gets the table utt2NAME.
 PREDICTIONS, INTERVALS, CONSTANT, SECONDS = "utt2pred", "utt2interval", "utt2constant", "utt2seconds"
 FEMALES = f"utt2{FEMALE}"
+MIXED = "utt2mixed_voices"  # it lists only the utterances that have them
 SAME_AUDIO = "same_audio"  # <utterance> <the training utterance that has the same samples>
+
+
+def at_least_table(age: int) -> str:
+    return f"utt2at_least_{age}"
 
 
 def apply_backend(
@@ -55,17 +58,16 @@ def apply_backend(
     def build(partial: Path) -> str:
         system, index = read_system(backend), Index()
         windows, total = _usable_windows(system, about, inputs, data, settings, index)
-        answers = pooled_by_utterance(
-            windows, window_answers(system, windows, lambda rows: inputs.vectors(windows[rows]))
-        )
-        intervals = store.load(Calibration, measured).intervals if calibration or measured.exists() else None
-        for key, answer in answers.items():
-            _note_answer(key, answer, system, intervals, index)
+        by_window = window_answers(system, windows, lambda rows: inputs.vectors(windows[rows]))
+        held_out = store.load(Calibration, measured) if calibration or measured.exists() else None
+        answers = {key: verdict_on(own, held_out) for key, own in answers_by_utterance(windows, by_window).items()}
+        for key, verdict in answers.items():
+            _note_answer(key, verdict, system, settings.scoring.at_least, index)
         index.tables[CONSTANT] = dict.fromkeys(answers, about.constant)
         index.tables[NOTES] = {k: note for k, note in inputs.table(NOTES, system.spec.kinds).items() if k in answers}
         trained = read_table(backend / CHECKSUMS_FILE)
         index.tables[SAME_AUDIO] = {w.utterance: trained[w.checksum] for w in windows if w.checksum in trained}
-        probabilities = {key: answer.outputs[PROBABILITIES] for key, answer in answers.items() if system.classes}
+        probabilities = {key: own.answer.outputs[PROBABILITIES] for key, own in answers.items() if system.classes}
         write_predictions(index, probabilities, backend, partial, out)
         if measured.exists():
             link_or_copy(measured, partial / CALIBRATION_FILE)
@@ -85,7 +87,9 @@ def predictions_output(
     calibration: Path | None = None,
 ) -> Output:
     optional = [path for path in (data and data / "utt2spk", calibration) if path]
-    return Output(out, [__name__], conf.values_of(settings, ["skip"]), [backend, *inputs.dependencies, *optional])
+    return Output(
+        out, [__name__], conf.values_of(settings, ["skip", "at_least"]), [backend, *inputs.dependencies, *optional]
+    )
 
 
 def write_predictions(index: Index, probabilities: dict, backend: Path, partial: Path, out: Path) -> None:
@@ -136,15 +140,18 @@ def _usable_windows(
     return [window for key in keys if key not in skipped for window in groups[key]], len(keys)
 
 
-def _note_answer(key: str, answer: Answer, system: System, intervals: Intervals | None, index: Index) -> None:
-    outputs = dict(answer.outputs)
-    index.note(SECONDS, key, f"{answer.seconds:.3f}")
+def _note_answer(key: str, verdict: Verdict, system: System, thresholds: tuple[int, ...], index: Index) -> None:
+    outputs = dict(verdict.answer.outputs)
+    index.note(SECONDS, key, f"{verdict.answer.seconds:.3f}")
+    if verdict.is_mixed:
+        index.note(MIXED, key, "true")
     if system.classes:
         index.note(PREDICTIONS, key, system.classes[outputs.pop(PROBABILITIES).argmax()])
     else:
-        if intervals:
-            low, high = intervals(outputs[AGE], np.array(answer.seconds), outputs.get(DOUBT))
-            index.note(INTERVALS, key, f"{low:.4f} {high:.4f}")
+        if ends := verdict.interval():
+            index.note(INTERVALS, key, f"{ends[0]:.4f} {ends[1]:.4f}")
+            for age in thresholds:
+                index.note(at_least_table(age), key, f"{verdict.at_least(age):.4f}")
         index.note(PREDICTIONS, key, f"{outputs.pop(AGE):.4f}")
     for name, values in outputs.items():
         index.note(f"utt2{name}", key, " ".join(f"{value:.4f}" for value in values.ravel()))

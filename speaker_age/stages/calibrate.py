@@ -6,20 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from speaker_age.backends.base import DOUBT, Examples
+from speaker_age.backends.base import AGE, DOUBT, FEMALE, Examples
 from speaker_age.backends.systems import labelled_for
 from speaker_age.data.datadir import Utterance, real
 from speaker_age.data.keyed import read_table, write_keyed
 from speaker_age.data.splits import corpus_folds, speaker_folds
-from speaker_age.data.windows import Window, read_windows, window_id
+from speaker_age.data.windows import Window, by_utterance, read_windows, window_id
 from speaker_age.files import conf, store
 from speaker_age.files.atomic import link_or_copy
 from speaker_age.hints import Array
 from speaker_age.model.card import Calibration
+from speaker_age.model.verdict import comparable
 from speaker_age.models.conformal import HeldOut, calibrate
+from speaker_age.models.two_groups import usual_gap
 from speaker_age.reports.metrics import mean_of
 from speaker_age.reports.results import gender_hits
-from speaker_age.stages.apply_backend import CONSTANT, FEMALES, INTERVALS, PREDICTIONS, SECONDS
+from speaker_age.stages.apply_backend import CONSTANT, FEMALES, INTERVALS, PREDICTIONS, SECONDS, at_least_table
 from speaker_age.stages.folds import run_folds
 from speaker_age.stages.train_backend import ABOUT_FILE, CALIBRATION_FILE
 from speaker_age.workflow.experiment import Experiment
@@ -36,7 +38,7 @@ BOOTSTRAP_SAMPLES = 1000
 
 def calibrate_systems(exp: Experiment, names: list[str]) -> None:
     """The folds are run only if a back end has changed, since the same data and settings go into both."""
-    values = conf.values_of(exp.settings, ["held_out", "random"])
+    values = conf.values_of(exp.settings, ["held_out", "random", "at_least"])
     outputs = {
         name: Output(exp.folder / "calibration" / name, [__name__], values, [exp.folder / "backends" / name])
         for name in names
@@ -105,13 +107,19 @@ def _build(exp: Experiment, name: str, utterances: list[Utterance], folds: list[
         by_corpus = exp.settings.held_out.held_out_by == "corpus"
         corpora = np.array([utterance.whole_corpus for utterance in truth.utterances]) if by_corpus else None
         held_out = HeldOut(predicted, truth.ages, seconds, truth.speakers, whole, doubt, corpora)
-        intervals, tables[INTERVALS] = calibrate(held_out), _intervals_by_other_folds(held_out, keys, scores)
+        intervals = calibrate(held_out)
+        tables |= _claims_by_other_folds(held_out, keys, scores, exp.settings.scoring.at_least)
     error, constant = (float(each[whole].mean()) for each in errors)
     gain = mean_of((errors[1] - errors[0])[whole], truth.speakers[whole], BOOTSTRAP_SAMPLES)
     speakers = len(np.unique(truth.speakers[whole]))
     hits = gender_hits(truth.subset(whole).utterances, tables[FEMALES])
     genders = {group: float(np.mean(list(own.values()))) for group, own in hits.items()}
-    measured = Calibration(measure, error, constant, bool(gain.low and gain.low > 0), speakers, intervals, genders)
+    gaps = _usual_gaps(
+        exp, truth.subset(whole), {AGE: {} if classifier else tables[PREDICTIONS], FEMALE: tables[FEMALES]}
+    )
+    measured = Calibration(
+        measure, error, constant, bool(gain.low and gain.low > 0), speakers, intervals, genders, gaps
+    )
     store.save(measured, partial / CALIBRATION_FILE)
     link_or_copy(exp.folder / "backends" / name / ABOUT_FILE, partial / ABOUT_FILE)
     for table, rows in tables.items():
@@ -122,13 +130,31 @@ def _build(exp: Experiment, name: str, utterances: list[Utterance], folds: list[
     return f"{measure} {error:.2f} on {speakers} held-out training speakers; the constant guess has {constant:.2f}"
 
 
-def _intervals_by_other_folds(held_out: HeldOut, keys: list[str], scores: list[Path]) -> dict[str, str]:
-    """Intervals that have not been fitted to the errors that they are to cover."""
-    rows: dict[str, str] = {}
+def _usual_gaps(exp: Experiment, truth: Examples, outputs: dict[str, dict[str, str]]) -> dict[str, float]:
+    """A speaker who was recorded at several ages counts as several."""
+    windows = by_utterance(read_windows(exp.folder / "feats/train")) if exp.needs_feats else {}
+    counts = np.array([len(windows.get(u.id, ())) or 1 for u in truth.utterances])
+    speakers = np.array([f"{u.speaker} {u.age}" for u in truth.utterances])
+    gaps = {
+        name: usual_gap(comparable(name, np.array([table[u.id] for u in truth.utterances], float)), speakers, counts)
+        for name, table in outputs.items()
+        if table.keys() >= {u.id for u in truth.utterances}
+    }
+    return {name: gap for name, gap in gaps.items() if gap is not None}
+
+
+def _claims_by_other_folds(
+    held_out: HeldOut, keys: list[str], scores: list[Path], thresholds: tuple[int, ...]
+) -> dict[str, dict[str, str]]:
+    """Tables of intervals and probabilities that have not been fitted to the errors that they are judged by."""
+    tables: dict[str, dict[str, str]] = {}
     for folder in scores:
         inside = np.isin(keys, list(read_table(folder / PREDICTIONS)))
         if not inside.all() and (intervals := calibrate(held_out.subset(~inside))):
             own = held_out.subset(inside)
-            ends = zip(np.array(keys)[inside], *intervals(own.predicted, own.seconds, own.doubt), strict=True)
-            rows |= {str(key): f"{low:.4f} {high:.4f}" for key, low, high in ends}
-    return rows
+            known = own.predicted, own.seconds, own.doubt
+            columns = {at_least_table(age): intervals.at_least(age, *known)[:, None] for age in thresholds}
+            for table, rows in (columns | {INTERVALS: np.column_stack(intervals(*known))}).items():
+                texts = (" ".join(f"{value:.4f}" for value in row) for row in rows)
+                tables.setdefault(table, {}).update(zip(np.array(keys)[inside].tolist(), texts, strict=True))
+    return tables

@@ -25,7 +25,7 @@ FOLDS = "folds"  # the sub-experiments' folder, and the file in scores/SYSTEM/ t
 
 def cross_validate(exp: Experiment) -> None:
     """The folds are run only if a back end has changed, since the same data and settings go into both."""
-    values = conf.values_of(exp.settings, ["folds", "random", "skip", "held_out"])
+    values = conf.values_of(exp.settings, ["folds", "random", "skip", "held_out", "at_least"])
     outputs = {}
     for name in exp.specs:
         output = Output(exp.folder / "scores" / name, [__name__], values, [exp.folder / "backends" / name])

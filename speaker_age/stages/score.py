@@ -21,7 +21,7 @@ from speaker_age.reports.document import SUMMARY_FILE, Section, write_report
 from speaker_age.reports.results import Scored, results_of
 from speaker_age.reports.sections import GENERAL_NOTE, caveats_for, headline_tables, set_items
 from speaker_age.settings import Settings
-from speaker_age.stages.apply_backend import CONSTANT, FEMALES, INTERVALS, PREDICTIONS, SAME_AUDIO
+from speaker_age.stages.apply_backend import CONSTANT, FEMALES, INTERVALS, PREDICTIONS, SAME_AUDIO, at_least_table
 from speaker_age.stages.cross_validate import FOLDS
 from speaker_age.stages.train_backend import ABOUT_FILE, CALIBRATION_FILE, SPEAKERS_FILE, About, read_about
 from speaker_age.workflow.fingerprints import is_output
@@ -109,12 +109,14 @@ def _read_scores(scored_set: ScoredSet, settings: Settings) -> dict[str, Scored]
         intervals = read_table(folder / INTERVALS)
         bounds = np.array([intervals[key].split() for key in keys], float) if intervals.keys() >= set(keys) else None
         female = read_table(folder / FEMALES)
-        scored[name] = Scored(usable, predicted, constant, len(utterances), dict(+left_out), bounds, female)
+        chances = {age: read_table(folder / at_least_table(age)) for age in settings.scoring.at_least}
+        at_least = {age: np.array([t[k] for k in keys], float) for age, t in chances.items() if t.keys() >= set(keys)}
+        scored[name] = Scored(usable, predicted, constant, len(utterances), dict(+left_out), bounds, female, at_least)
         by_gender = {gender: read_table(folder / f"utt2{age_if(gender)}") for gender in ("f", "m", None)}
         if any(by_gender.values()):
             routed = np.array([by_gender[u.gender].get(u.id, predictions[u.id]) for u in usable], float)
             scored[f"{name} (routed by true gender)"] = replace(
-                scored[name], predicted=routed, intervals=None, female={}
+                scored[name], predicted=routed, intervals=None, female={}, at_least={}
             )
     return scored
 

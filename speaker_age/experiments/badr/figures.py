@@ -69,4 +69,4 @@ def accuracy_bars(rows: dict[str, dict[str, Summary]]) -> bytes:
                 axes.plot(values, [place] * len(values), ".", color="black", markersize=4)
             axes.axvline(own[0].guess.mean, color="black", linestyle="--", linewidth=0.9)
             axes.set(title=title, xlabel="accuracy (%)", xlim=(0, 100), ylim=(len(rows) - 0.4, -0.6))
-    return picture.png
+    return picture.image

@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from speaker_age.backends.answers import pooled_by_utterance, window_answers
+from speaker_age.backends.answers import answers_by_utterance, pooled, window_answers
 from speaker_age.backends.base import PROBABILITIES, Examples
 from speaker_age.backends.systems import SystemSpec
 from speaker_age.backends.trained_system import fit_system
@@ -77,7 +77,8 @@ def run_trial(
     train, test, test_windows = examples.subset(~is_test), examples.subset(is_test), list(compress(windows, is_test))
     system = fit_system(spec, train, replace(settings, random=SeedSettings(seed)))
     by_window = window_answers(system, test_windows, lambda rows: {k: v[rows] for k, v in test.vectors.items()})
-    answers, truth = pooled_by_utterance(test_windows, by_window), test.each_once()
+    answers = {key: pooled(own) for key, own in answers_by_utterance(test_windows, by_window).items()}
+    truth = test.each_once()
     predicted = np.array([system.classes[answers[u.id].outputs[PROBABILITIES].argmax()] for u in truth.utterances])
     confusion = confusion_matrix(truth.labels, predicted, classes).tolist()
     guess_hits = int(np.sum(truth.labels == train.each_once().most_frequent_class))

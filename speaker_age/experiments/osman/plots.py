@@ -34,7 +34,7 @@ def by_condition(results: list[Result], figure: str, axis: str, parts: int = 1) 
             axes.set_xticks(range(len(ticks)), ["\n".join(tick) for tick in ticks], fontsize=9)
             axes.set(title=group, xlabel=axis, ylabel=LABELS[figure], xlim=(-0.5, len(ticks) - 0.5))
         axes.figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2 * len(groups) + 1)
-    return picture.png
+    return picture.image
 
 
 def _bounds(results: list[Result], figure: str) -> Array:
@@ -53,7 +53,7 @@ def filter_banks(count: int, rate: int) -> bytes:
                 axes.plot(frequency, response, color=COLOURS[number % 3], linewidth=0.8)
             axes.fill_between(frequency, bank[2 * count // 3], color=COLOURS[2 * count // 3 % 3], alpha=0.3)
             axes.set(title=name, xlabel="frequency (Hz)", ylabel="response")
-    return picture.png
+    return picture.image
 
 
 def age_distribution(parts: dict[str, dict[str, list[float]]]) -> bytes:
@@ -66,4 +66,4 @@ def age_distribution(parts: dict[str, dict[str, list[float]]]) -> bytes:
             axes.set(title=part, xlabel="age", ylabel="speakers")
             axes.locator_params(integer=True)
         picture.axes[0].legend()
-    return picture.png
+    return picture.image
