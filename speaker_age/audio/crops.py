@@ -1,7 +1,8 @@
 """Short crops of the training audio, each freshly altered, for tuning an encoder."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
 import numpy as np
 
@@ -29,6 +30,8 @@ REVERSED_SHARE = 0.2  # speech that is played backwards keeps its voice, and los
 CHILDHOOD_IMPORTANCE, GENDER_IMPORTANCE = 1.5, 2.0  # beside 1 for each year of an adult's age
 MAX_FAILURES = 1000
 
+T = TypeVar("T")
+
 
 class Crops:
     """Batches of training crops. Each follows from the seed and its step alone."""
@@ -45,25 +48,29 @@ class Crops:
 
     def batch(self, step: int) -> Batch:
         rng = np.random.default_rng([self.settings.random.seed, step])
-        crops, frames = self._crops(rng), int(rng.choice(CROP_FRAMES))
+        frames = int(rng.choice(CROP_FRAMES))
         rows = []
         for _ in range(CLIPS_PER_BATCH):
-            spectrogram, speech, targets = next(crops)
+            spectrogram, speech, targets = _until_usable(lambda: self._heard(rng))
             # A clip that is too short starts again.
             chosen = (np.arange(frames) + rng.integers(max(len(speech) - frames, 0) + 1)) % len(speech)
             rows.append((spectrogram[chosen], speech[chosen], targets))
         return Batch(*map(np.stack, zip(*rows, strict=True)))
 
-    def _crops(self, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
-        for _ in range(MAX_FAILURES):
-            simulate = bool(self.child_chances.any()) and rng.random() < self.settings.weights.simulated_share
-            chances = self.child_chances / self.child_chances.sum() if simulate else self.chances
-            with suppress(UnusableAudio):
-                yield self._altered(self.utterances[rng.choice(len(chances), p=chances)], simulate, rng)
-        raise UserError("hardly any of the training audio can be used. Stage 1 of run.sh lists the reasons.")
+    def voice(self, rng: np.random.Generator) -> tuple[Array, int, Array]:
+        """An altered excerpt: its samples (samples,), their rate, and the targets."""
+        return _until_usable(lambda: self._altered(rng))
 
-    def _altered(self, utterance: Utterance, simulate: bool, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+    def _heard(self, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """A spectrogram (frames, bands), its mask of speech (frames,), and the targets."""
+        samples, rate, targets = self._altered(rng)
+        samples, speech = prepared(samples, rate, self.settings.encoder.encoder_pause)
+        return log_mel(samples, self.bands)[: len(speech)], speech, targets
+
+    def _altered(self, rng: np.random.Generator) -> tuple[Array, int, Array]:
+        simulate = bool(self.child_chances.any()) and rng.random() < self.settings.weights.simulated_share
+        chances = self.child_chances / self.child_chances.sum() if simulate else self.chances
+        utterance = self.utterances[rng.choice(len(chances), p=chances)]
         samples, rate = self._excerpt(utterance, rng)
         if rng.random() < REVERSED_SHARE:
             samples = samples[::-1].copy()
@@ -76,9 +83,8 @@ class Crops:
         if rng.random() < DEGRADED_SHARE:
             drawn = draw_degradations(self.settings.degradation.degradations, rng) - {"pace"}
             samples = conditioned(degrade(samples, rate, drawn, rng), rate, self.settings)
-        samples, speech = prepared(samples, rate, self.settings.encoder.encoder_pause)
         [older] = median.encode_ranges(np.array([bounds]), median.LIFE_RUNGS)
-        return log_mel(samples, self.bands)[: len(speech)], speech, np.r_[older, female]
+        return samples, rate, np.r_[older, female]
 
     def _excerpt(self, utterance: Utterance, rng: np.random.Generator) -> tuple[Array, int]:
         """Up to EXCERPT_SECONDS around a moment of speech in one of its windows, and the rate."""
@@ -91,3 +97,10 @@ class Crops:
         middle = int(rng.choice(np.flatnonzero(speech))) * len(window.samples) // len(speech)
         start = max(min(middle - length // 2, len(window.samples) - length), 0)
         return window.samples[start : start + length], window.rate
+
+
+def _until_usable(draw: Callable[[], T]) -> T:
+    for _ in range(MAX_FAILURES):
+        with suppress(UnusableAudio):
+            return draw()
+    raise UserError("hardly any of the training audio can be used. Stage 1 of run.sh lists the reasons.")

@@ -12,7 +12,7 @@ from speaker_age.dsp.log_mel import HOP, RATE
 from speaker_age.encoders import transformers_models
 from speaker_age.encoders.whisper_onnx import OnnxWhisper
 from speaker_age.encoders.whisper_torch import TorchWhisper
-from speaker_age.encoders.whisper_weights import WhisperWeights, encoder_config
+from speaker_age.encoders.whisper_weights import WhisperWeights, encoder_config, read_adapters
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.hints import Array
 from speaker_age.models.torch_arrays import torch_device
@@ -35,6 +35,7 @@ class Encoder:
 
     def __init__(self, settings: EncoderSettings, device: str = "cpu", adapters: Path | None = None) -> None:
         self._pause = settings.encoder_pause
+        self._voice_detector = read_adapters(adapters).get(detector_name(settings)) if adapters else None
         self._hidden_states: Callable[[Array], list[Array]]
         if not is_whisper(settings):
             if adapters:
@@ -58,7 +59,15 @@ class Encoder:
                 pieces.append([states[wanted[wanted < len(states)]] for states in layers])
         if not sum(len(piece[0]) for piece in pieces):
             raise UnusableAudio("too little speech for the encoder")
-        return np.concatenate([_mean_and_deviation(np.concatenate(states)) for states in zip(*pieces, strict=True)])
+        vector = np.concatenate([_mean_and_deviation(np.concatenate(states)) for states in zip(*pieces, strict=True)])
+        if self._voice_detector is not None and np.r_[vector, 1] @ self._voice_detector < 0:
+            raise UnusableAudio("music or another sound, not speech")
+        return vector
+
+
+def detector_name(settings: EncoderSettings) -> str:
+    """Of the tensor among the adapters that tells a voice from music, which holds only for the same layers."""
+    return "voice_detector." + "_".join(map(str, settings.encoder_layers))
 
 
 def is_whisper(settings: EncoderSettings) -> bool:

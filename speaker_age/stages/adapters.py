@@ -8,13 +8,14 @@ from safetensors.numpy import save_file
 from speaker_age.audio.crops import Crops
 from speaker_age.audio.excerpts import WINDOW_SETTINGS
 from speaker_age.data.datadir import label_files, read_data_dir, real
-from speaker_age.encoders.encoder import is_whisper, whisper_weights
+from speaker_age.encoders.encoder import Encoder, detector_name, is_whisper, whisper_weights
 from speaker_age.encoders.tuning import Tuner, TuningState
 from speaker_age.errors import UserError
 from speaker_age.files import conf
 from speaker_age.models.torch_arrays import torch_device
 from speaker_age.settings import Settings
 from speaker_age.stages.copy_data import settled_for, stamps_of
+from speaker_age.stages.voice_detector import fit_voice_detector
 from speaker_age.vectors.encoder import ADAPTERS_FILE
 from speaker_age.workflow.checkpoints import iterate
 from speaker_age.workflow.fingerprints import digest
@@ -48,13 +49,15 @@ def train_adapters(data: Path, out: Path, settings: Settings) -> None:
 
             rng, rounds = np.random.default_rng(settings.random.seed), -(-steps // STEPS_PER_CHECKPOINT)
             final = iterate(lambda: tuner.start(rng), update, rounds, TuningState, partial / "state.npz")
-        (partial / "state.npz").unlink()
         save_file(final.adapters(), partial / ADAPTERS_FILE)
+        detector = fit_voice_detector(Encoder(settings.encoder, "cpu", partial / ADAPTERS_FILE), crops, settings)
+        save_file(final.adapters() | {detector_name(settings.encoder): detector}, partial / ADAPTERS_FILE)
+        (partial / "state.npz").unlink()
         (partial / ADAPTERS_FILE).chmod((partial / "log").stat().st_mode)  # it is written private
         return f"rank {settings.tuning.tuning_rank} after {steps} steps, with a loss of {final.loss:.2f}"
 
     names = [*WINDOW_SETTINGS, "encoder", "tuning", "weights", "degradations", "random"]
     values = conf.values_of(settings, names)
-    del values["encoder_precision"]  # it applies only once they are trained
+    del values["encoder_precision"]  # it changes too little to train them again
     inputs = [*label_files(data), *sorted(Path(settings.encoder.encoder).glob("*.safetensors"))]
     Output(out, [__name__], values, inputs, digest(stamps_of(data, everyone))).make(build, resume=True)
