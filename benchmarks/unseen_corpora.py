@@ -18,10 +18,10 @@ from speaker_age.hints import Array
 from speaker_age.model.prediction import Prediction
 from speaker_age.program import Parser, run
 from speaker_age.reports.document import Table
-from speaker_age.reports.metrics import mean_of
+from speaker_age.reports.metrics import calibration_error, mean_of
 
 BANDS = (0, CHILD_UNDER, 20, 30, 45, 60, 120)
-GROWN_UP_FROM = 20
+GROWN_UP_FROM, THRESHOLDS = 20, (18, 30, 65)
 HEADER = ["group", "speakers", "utterances", "MAE", "constant", "mean error", "coverage", "width", "gender right"]
 
 
@@ -64,6 +64,9 @@ def wrong_side(predictions: list[Prediction], truth: Examples) -> Iterator[str]:
     ):
         if chosen.any():
             yield f"{text}: {mean_of(1.0 * wrong[chosen], truth.speakers[chosen], 1000).text(1, 100)}%"
+    for age in THRESHOLDS:
+        error = calibration_error(np.array([each.at_least(age) for each in predictions]), truth.ages >= age)
+        yield f"calibration error of the probability of {age} or more: {error:.3f}"
 
 
 def main() -> None:

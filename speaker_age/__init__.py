@@ -25,6 +25,6 @@ def load_model(folder: str | os.PathLike[str] | None = None, device: str = "cpu"
 
 def plot_timeline(predictions: Iterable["Prediction"], file: str | os.PathLike[str]) -> None:
     """Draw what `predict(..., timeline=True)` gives, as PNG, SVG or PDF by the file's suffix."""
-    from speaker_age.model import timeline
+    from speaker_age.model import timeline_plot
 
-    timeline.plot_timeline(predictions, file)
+    timeline_plot.plot_timeline(predictions, file)

@@ -51,11 +51,11 @@ def save_model(args: Namespace) -> None:
 def predict(args: Namespace) -> int:
     from tqdm import tqdm
 
-    from speaker_age.model import timeline
+    from speaker_age.model import timeline_plot
     from speaker_age.model.model import OPTIONS
 
     if args.plot:
-        timeline.check_plot_file(args.plot)
+        timeline_plot.check_plot_file(args.plot)
     thresholds = conf.checked_values({"at_least": " ".join(args.at_least)}, "predict")["at_least"]
     model = speaker_age.load_model(args.model, args.device)
     if model.card.held_out.measure != "mae" and (thresholds or args.plot):
@@ -64,7 +64,7 @@ def predict(args: Namespace) -> int:
     options["timeline"] = args.timeline or bool(args.plot)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a file's name can be any bytes
     table, windows = _table_for(args.format, options, thresholds), []
-    layout = "{n:.0f} s of audio in {elapsed}"
+    layout = "{n:.0f} s of speech in {elapsed}"
     with tqdm(bar_format=layout, delay=1, leave=False, disable=not sys.stderr.isatty()) as bar:
         for prediction in model.stream(args.inputs, on_progress=bar.update, **options):
             if sys.stdout.isatty():
@@ -73,7 +73,7 @@ def predict(args: Namespace) -> int:
             windows += [prediction] if args.plot else []
     table.finish()
     if args.plot:
-        timeline.plot_timeline(windows, args.plot)
+        timeline_plot.plot_timeline(windows, args.plot)
     if table.refused:
         print(
             f"speaker-age: {table.refused} of {table.rows} got no answer; the column 'refused' says why",
@@ -86,7 +86,7 @@ def _table_for(form: str, options: dict[str, Any], thresholds: tuple[int, ...]) 
     from speaker_age.model.parts import are_several
     from speaker_age.model.table import TableWriter
 
-    wanted = {"channel": are_several(options["channel"]), "speaker": options["turns"]}
+    wanted = {"channel": are_several(options["channel"]) or options["turns"], "speaker": options["turns"]}
     wanted |= dict.fromkeys(("start", "end"), options["timeline"])
     return TableWriter(sys.stdout, form, [name for name in wanted if not wanted[name]], thresholds)
 

@@ -5,6 +5,7 @@ import json
 import pickle
 import subprocess
 import sys
+import time
 from dataclasses import asdict
 from pathlib import Path
 
@@ -18,8 +19,9 @@ from recipes import SMALL, data_options, run
 import speaker_age
 from speaker_age.dsp.synthesis import speak
 from speaker_age.model import front_end
-from speaker_age.model.batches import LONG_BYTES, batches
+from speaker_age.model.batches import LONG_BYTES, SLOW_SECONDS, batches
 from speaker_age.models.conformal import HeldOut, calibrate, known_by_its_ends
+from speaker_age.models.two_groups import best_split, usual_gap
 from speaker_age.reports.metrics import calibration_error
 
 RATE = 16000
@@ -105,6 +107,49 @@ def test_each_side_of_a_leaking_telephone_call_gets_its_own_age(tmp_path, comman
     assert command(tmp_path / "call.wav", "--channel", "1", "--channel", "0") == rows[::-1]
 
 
+@pytest.mark.parametrize("channels", ["11", "12"])
+def test_a_calls_turns_lead_to_each_partys_channel(model, tmp_path, channels):
+    call = np.column_stack([np.r_[CHILD, 0 * ELDER], np.r_[0 * CHILD, ELDER]])
+    line = "SPEAKER call {} {} 14 <NA> <NA> {} <NA> <NA>\n".format
+    (tmp_path / "t").write_text(line(channels[0], 0, "a") + line(channels[1], CHANGE, "b"))
+    rows = model.predict(call + 0.05 * call[:, ::-1], RATE, turns=tmp_path / "t")
+    assert [(row.speaker, row.channel) for row in rows] == [("a", 0), ("b", 1)]
+    assert_child_and_elder([row.age for row in rows])
+
+
+def test_no_window_of_a_timeline_reaches_across_anothers_turn(model, talk, tmp_path):
+    turns = [(start, "ab"[number % 2]) for number, start in enumerate(range(0, 24, 2))]
+    (tmp_path / "t").write_text("".join(f"SPEAKER talk 1 {start} 2 <NA> <NA> {name}\n" for start, name in turns))
+    rows = model.predict(talk, turns=tmp_path / "t", timeline=True)
+    assert [(row.start, row.end, row.speaker) for row in rows] == [(start, start + 2, name) for start, name in turns]
+
+
+def test_a_slow_source_gets_each_answer_before_its_next_input(model):
+    def live():
+        for _ in range(3):
+            time.sleep(2 * SLOW_SECONDS)
+            events.append("input")
+            yield CHILD[: 2 * RATE]
+
+    events = []
+    for _ in model.stream(live(), RATE):
+        events.append("answer")
+    assert events == ["input", "answer"] * 3
+
+
+def test_one_speakers_windows_are_seldom_two_groups_and_two_speakers_are():
+    rng = np.random.default_rng(0)
+    usual = usual_gap(rng.normal(size=4000), np.arange(4000) // 2, np.ones(4000))
+    assert usual == pytest.approx(2.326 * 2**0.5, rel=0.06)
+    for count in (2, 4, 8, 30, 500):
+        seconds, second_voice = np.full(count, 5.0), 6 * (np.arange(count) % 2)
+        one, two = (
+            [best_split(rng.normal(size=count) + gap, seconds, usual)[0] > 1 for _ in range(200)]
+            for gap in (0, second_voice)
+        )
+        assert np.mean(one) < 0.1 and np.mean(two) > 0.9
+
+
 def test_a_silent_party_is_not_given_the_others_age(model):
     speaking, silent = model.predict(np.column_stack([ELDER, 0.1 * ELDER]), RATE, channel="all")
     assert speaking.age and "no voice of its own" in silent.refused
@@ -141,6 +186,9 @@ def test_a_timeline_is_the_answer_unpooled(model, talk):
 def test_a_timeline_is_drawn(model, talk, tmp_path, suffix, start):
     speaker_age.plot_timeline(model.predict(talk, timeline=True), tmp_path / f"plot.{suffix}")
     assert (tmp_path / f"plot.{suffix}").read_bytes().startswith(start)
+    assert suffix != "SVG" or all(
+        f"sounds {word}" in (tmp_path / "plot.SVG").read_text() for word in ("male", "female")
+    )
 
 
 def test_a_plot_never_replaces_audio(talk, tmp_path, command):
@@ -188,10 +236,12 @@ def test_files_that_a_generator_closes_are_read_in_time(model, talk):
 
 
 def test_a_long_recording_lets_go_of_its_vectors_and_answers_alike(model, talk, monkeypatch):
-    expected, done = model.predict(talk).age, []
+    expected, done = model.predict(talk), []
     monkeypatch.setattr(front_end, "MOST_WAITING", 2)
-    assert model.predict(talk, on_progress=done.append).age == pytest.approx(expected, abs=1e-3)
-    assert sum(done) == pytest.approx(soundfile.info(talk).duration, abs=1)
+    sizes, answers = [], front_end.window_answers
+    monkeypatch.setattr(front_end, "window_answers", lambda *given: sizes.append(len(given[1])) or answers(*given))
+    assert model.predict(talk, on_progress=done.append).age == pytest.approx(expected.age, abs=1e-3)
+    assert max(sizes) == 2 < sum(sizes) and sum(done) == pytest.approx(expected.speech_seconds)
 
 
 def test_batches_keep_the_order_and_a_long_recording_stands_alone():

@@ -71,6 +71,17 @@ def test_an_answer_does_not_depend_on_its_batch(model, unseen):
 
 
 @needs_download
+def test_music_gets_no_age_and_a_voice_over_it_does(model, unseen):
+    time, voice = np.arange(RATE // 2) / RATE, unseen[0][1]
+    chords = [(262, 330, 392), (220, 262, 330), (175, 220, 262), (196, 247, 294)] * 3
+    organ = np.concatenate([sum(np.sign(np.sin(2 * np.pi * hertz * time)) for hertz in chord) for chord in chords])
+    organ *= np.exp(-3 * np.tile(time, len(chords))) * voice.std() / organ.std()
+    alone, behind = model.predict([organ, voice + 0.2 * organ[: len(voice)]], RATE)
+    assert alone.age is None and "music" in alone.refused
+    assert behind.age
+
+
+@needs_download
 def test_a_saved_copy_answers_alike_with_no_network_and_no_cache(model, real_speech, tmp_path):
     recording = min((real_speech / "accent_archive/audio").iterdir())
     assert command("save-model", tmp_path / "model").returncode == 0

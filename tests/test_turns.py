@@ -6,10 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speaker_age.audio.reading import open_array
+from speaker_age.data.datadir import Utterance
 from speaker_age.data.turns import read_turns
 from speaker_age.dsp.spans import intersection, without_overlaps
 from speaker_age.dsp.synthesis import speak
 from speaker_age.errors import UserError
+from speaker_age.model.inputs import Input
+from speaker_age.model.jobs import jobs_with_turns
 
 RATE = 16000
 SPANS = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 10)), min_size=1, max_size=6).map(
@@ -35,11 +38,15 @@ def test_spans_behave_as_sets_of_steps(owners):
         assert steps(alone) == steps(owners[number]) - others
 
 
+def job_for(name, turns):
+    return next(jobs_with_turns([Input([Utterance(name, name, name, "")])], turns, only_one=False))
+
+
 def spans_in(path, text, encoding="utf-8"):
     path.write_bytes(text.encode(encoding))
     turns = read_turns(path)
     assert not turns.problems
-    return {party.speaker: party.spans.tolist() for party in turns.parties(turns.name_for("in/talk.wav"))}
+    return {party.speaker: party.spans.tolist() for party in job_for("in/talk.wav", turns).parties}
 
 
 @pytest.mark.parametrize(
@@ -49,7 +56,7 @@ def spans_in(path, text, encoding="utf-8"):
         "\ufeff;; a comment\n\nSPKR-INFO talk 1 <NA> <NA> <NA> unknown anna <NA>\n" + RTTM.replace("\n", "\r\n"),
         RTTM.replace(" ", "\t").replace("SPEAKER", "speaker"),
         RTTM.replace(" <NA>\n", "\n").replace(".", ","),
-        RTTM.replace(" <NA> <NA>\n", " 0.93 <NA>\n"),
+        RTTM.replace(" <NA> <NA>\n", " 0.93 <NA>\n", 1).replace(" <NA> <NA>\n", " -1e-05 0\n"),
         "".join(reversed(RTTM.splitlines(keepends=True))) + RTTM,
         RTTM.replace("talk", "Talk.WAV"),
         RTTM.replace("talk", "in/talk") + RTTM.replace("talk", "out/talk").replace("anna", "carl"),
@@ -59,10 +66,18 @@ def test_an_rttm_as_diarisers_write_it(tmp_path, text):
     assert spans_in(tmp_path / "turns.rttm", text) == EXPECTED
 
 
-def test_names_with_spaces(tmp_path):
-    (tmp_path / "t").write_text(RTTM.replace("talk", "my talk 2").replace("anna", "Speaker 1"))
-    turns = read_turns(tmp_path / "t")
-    assert [party.speaker for party in turns.parties(turns.name_for("my talk 2.m4a"))] == ["Speaker 1", "ben"]
+@pytest.mark.parametrize("ending", [" <NA> <NA>", " <NA>", ""])
+def test_names_with_spaces(tmp_path, ending):
+    text = RTTM.replace("talk", "my talk 2").replace("anna", "Speaker 1").replace("ben", "Speaker 2")
+    (tmp_path / "t").write_text(text.replace(" <NA> <NA>\n", f"{ending}\n"))
+    parties = job_for("my talk 2.m4a", read_turns(tmp_path / "t")).parties
+    assert [party.speaker for party in parties] == ["Speaker 1", "Speaker 2"]
+
+
+@pytest.mark.parametrize(("listed", "given"), [("day1/talk", "day2/talk.wav"), ("call.001", "call.002")])
+def test_another_recordings_turns_are_not_taken(tmp_path, listed, given):
+    (tmp_path / "t").write_text(RTTM.replace("talk", listed))
+    assert "has no turns for it" in str(job_for(given, read_turns(tmp_path / "t")).source.given)
 
 
 @pytest.mark.parametrize(
@@ -103,6 +118,7 @@ def test_a_textgrid_with_a_tier_for_each_speaker_or_one_for_all(tmp_path, tiers,
     ("name", "text", "message"),
     [
         ("talk.TextGrid", textgrid(tier=LABELLED), "may be speakers or words"),
+        ("talk.TextGrid", textgrid(anna=ANNA, topic=[(0, 8, "weather")]), "overlap all of 'anna'"),
         ("talk.TextGrid", RTTM, "is not a TextGrid"),
         ("talk.csv", "start,end,speaker\n1,2,anna\n", "holds no turns.*talk.csv:1"),
     ],

@@ -72,12 +72,22 @@ class Recording:
             raise UnusableAudio("this speaker's turns are too short")
         return self._clip(spans, channel, notes)
 
-    def require_own_voice(self, channel: int) -> None:
-        """Where each channel is to get an answer, one speaker must not pass for two."""
+    def check_own_voice(self, channel: int) -> list[str]:
+        """Where each channel is to get an answer, one speaker must not pass for two. It returns any notes."""
         if channel >= self.channels:
             raise self._no_such(channel)
         if not len(self.own_spans(channel)):
             raise UnusableAudio(f"channel {channel} has no voice of its own, only a faint copy of another channel")
+        is_one_voice = self.channels > 1 and self._weights is not None
+        return ["no two of its channels carry different voices"] if is_one_voice else []
+
+    def channel_of(self, turns: Array) -> int | None:
+        """The channel that has the largest share of its sound in these seconds (n, 2), where voices differ."""
+        if self.channels == 1 or self._weights is not None:
+            return None
+        sums = np.cumsum(self._cell_powers, axis=0, dtype=float)
+        first, last = np.rint(turns.T * self.rate / self._cell).clip(max=len(sums) - 1).astype(int)
+        return int(np.argmax((sums[last] - sums[first]).sum(axis=0) / (sums[-1] + 1e-3 * sums[-1].max())))
 
     def _clip(self, spans: Array, channel: int | None, notes: list[str]) -> "Clip":
         notes = [*self.notes, *notes]

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,17 +19,19 @@ RTTM_FORM = "SPEAKER <recording> <channel> <start> <duration> <NA> <NA> <speaker
 # The other kinds of line in NIST's format, which say nothing about turns.
 OTHER_RECORDS = {"SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH", "FILLER"}
 OTHER_RECORDS |= {"EDIT", "IP", "CB", "A/P", "SU"}
-# A name may hold spaces, and a speaker's runs up to the two fields of scores.
+# Names may hold spaces. A speaker's runs up to the two fields of scores, and keeps a whole number, as in "Speaker 1".
+SCORE = r"<?NA>?|-?\d*\.\d+(?:e-?\d+)?|-?\d+e-?\d+"
 RTTM_LINE = re.compile(
-    r"SPEAKER\s+(.+?)\s+(\S+)\s+([-+\d.,e]+)\s+([-+\d.,e]+)\s+[^\s\d]\S*\s+\S+\s+(.+?)(?:\s+(?:<?NA>?|[\d.]+)){0,2}",
+    rf"SPEAKER\s+(.+?)\s+(\S+)\s+([-+\d.,e]+)\s+([-+\d.,e]+)\s+[^\s\d]\S*\s+\S+\s+(.+?)(?:\s+(?:{SCORE})(?:\s+\S+)?)?",
     re.I,
 )
+ROUNDING_SECONDS = 0.1  # some diarisers start a little before the recording does
 SPEAKER_TIER = re.compile(r"speakers?|spk|turns?|who|diari[sz]ation", re.I)
-ALIGNER_TIER = re.compile(
-    r"(?:(.*) - )?(words?|phones?|utterances?)", re.I
-)  # as the Montreal Forced Aligner names them
+SPEAKER_LABEL = re.compile(r"(?:speaker|spk|s)[ _-]?\d+", re.I)
+# As the Montreal Forced Aligner and WebMAUS name them.
+ALIGNER_TIER = re.compile(r"(?:(.*) - )?(?:words?|phones?|utterances?|(?:ORT|KAN|KAS)(?:-MAU)?|MAU|MAS|TRN)", re.I)
 PAUSE_LABELS = {"", "sil", "silence", "silent", "sp", "<sil>", "<p:>", "pause", "#", "_"}
-MOST_LABELS = 12  # a lone tier with more holds words, not the names of speakers
+MOST_LABELS = 12  # a lone tier with more, which seldom repeat, holds words, not the names of speakers
 
 
 class Turn(NamedTuple):
@@ -52,16 +55,9 @@ class Turns:
     by_recording: dict[str, list[Turn]]
     problems: dict[str, str] = field(default_factory=dict)  # by place; they cost only the turn on that line
 
-    def name_for(self, recording: str) -> str | None:
-        """Diarisers name a recording by its id, or by its file with or without folders and suffix."""
-        path = Path(recording)
-        tails = ["/".join(path.parts[first:]) for first in range(len(path.parts))]
-        spellings = [recording, *(text for tail in tails for text in (tail, tail.removesuffix(path.suffix)))]
-        spellings += [text.replace(" ", "_") for text in spellings]
-        if exact := next((text for text in spellings if text in self.by_recording), None):
-            return exact
-        alike = [name for name in self.by_recording if Path(name).stem.casefold() == path.stem.casefold()]
-        return alike[0] if len(alike) == 1 else None
+    @cached_property
+    def _channels(self) -> list[str]:
+        return sorted({turn.channel for own in self.by_recording.values() for turn in own})
 
     def parties(self, name: str) -> list[Party]:
         """In the order in which they first speak on each channel."""
@@ -69,10 +65,11 @@ class Turns:
         for turn in sorted(self.by_recording[name], key=lambda turn: turn.start):
             channels[turn.channel][turn.speaker].append(turn)
         parties = []
-        for number, channel in enumerate(sorted(channels)):
+        for channel in sorted(channels):
+            number = self._channels.index(channel) if len(self._channels) > 1 else None
             spans = [np.array([(turn.start, turn.end) for turn in own]) for own in channels[channel].values()]
             for speaker, alone in zip(channels[channel], without_overlaps(spans), strict=True):
-                parties.append(Party(speaker, number if len(channels) > 1 else None, alone))
+                parties.append(Party(speaker, number, alone))
         return parties
 
 
@@ -93,10 +90,10 @@ def _read_rttm(path: Path) -> Turns:
             turns.problems[f"{path}:{number}"] = f"cannot read '{shown(line)}'. Write {RTTM_FORM}"
             continue
         start, duration = parse_number(found[3]), parse_number(found[4])
-        if start < 0 or duration < 0 or found[5].upper() == "<NA>":
+        if start < -ROUNDING_SECONDS or duration < 0 or found[5].upper() == "<NA>":
             turns.problems[f"{path}:{number}"] = "a turn needs a speaker, and times of 0 or more. Correct the line"
         else:
-            turn = Turn(found[5], start, round(start + duration, 6), found[2])
+            turn = Turn(found[5], max(start, 0), round(start + duration, 6), found[2])
             turns.by_recording.setdefault(found[1], []).append(turn)
     return turns
 
@@ -118,7 +115,13 @@ def _read_textgrid(path: Path) -> Turns:
     }
     spoken = {name: [turn for turn in own if turn.speaker.lower() not in PAUSE_LABELS] for name, own in tiers.items()}
     turns = _turns_of_tiers({name: own for name, own in spoken.items() if own}, path)
-    return Turns(path, {path.stem: turns} if turns else {})
+    found = Turns(path, {path.stem: turns} if turns else {})
+    if turns and (hidden := [party.speaker for party in found.parties(path.stem) if not len(party.spans)]):
+        raise UserError(
+            f"{path}: other tiers overlap all of '{shown(hidden[0])}', so they cannot all be speakers. Remove the "
+            "tiers that are not, or add a tier 'speakers' whose labels name them."
+        )
+    return found
 
 
 def _turns_of_tiers(tiers: dict[str, list[Turn]], path: Path) -> list[Turn]:
@@ -128,7 +131,11 @@ def _turns_of_tiers(tiers: dict[str, list[Turn]], path: Path) -> list[Turn]:
     owners = {name: found[1] or path.stem if (found := ALIGNER_TIER.fullmatch(name)) else name for name in tiers}
     if len(tiers) == 1 and not ALIGNER_TIER.fullmatch(name := next(iter(tiers))):
         labels = {turn.speaker for turn in tiers[name]}
-        if 1 < len(labels) <= MOST_LABELS and all(len(label.split()) <= 2 for label in labels):
+        if all(SPEAKER_LABEL.fullmatch(label) for label in labels):
+            return tiers[name]
+        if 1 < len(labels) <= max(MOST_LABELS, len(tiers[name]) / 5) and all(
+            len(label.split()) <= 2 for label in labels
+        ):
             raise UserError(
                 f"{path}: the labels of the tier '{shown(name)}' may be speakers or words. If they are speakers, "
                 "rename the tier to 'speakers'; if they are one person's words, to 'words'."

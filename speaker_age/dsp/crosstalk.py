@@ -13,7 +13,7 @@ FOLLOWS = 0.6  # the rank correlation of the two levels; hiss, or talk of its ow
 OWN_MARGIN = 10  # times the power that the leak explains
 FLOOR_MARGIN = 30  # times the power of the channel's hiss
 SOFT_CELLS = 4  # kept on either side of a party's own sounds, for the soft ones
-FEWEST_CELLS = 15
+FEWEST_CELLS, MOST_CELLS = 15, 20_000
 
 
 def own_cells(power: Array, channel: int) -> Array:
@@ -38,6 +38,7 @@ def _leak(source: Array, own: Array) -> tuple[float, int] | None:
     leading = np.flatnonzero((source > LOUD * np.quantile(source, 0.99)) & (source > own))
     if len(leading) < FEWEST_CELLS:
         return None
+    leading = leading[:: len(leading) // MOST_CELLS + 1]
     heard = np.stack([own.take(leading + delay, mode="clip") for delay in DELAYS])
     ranks, led = _ranks(heard), _ranks(source[leading])
     best = int(np.argmax(ranks @ led))

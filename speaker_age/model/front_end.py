@@ -48,7 +48,7 @@ class FrontEnd:
         speech, reasons = Speech(key, clip, settings), list[str]()
         analysis, refused_seconds = Analysis(speech.notes), 0.0
         for window, found in streamed(self._described, speech):
-            on_window(window.end - window.start)
+            on_window(window.seconds)
             if isinstance(found, str):
                 reasons.append(found)
                 refused_seconds += window.seconds

@@ -31,7 +31,7 @@ BYTES_PER_SAMPLE = 2
 
 
 @dataclass(frozen=True)
-class Recorded:
+class Input:
     """A recording's utterances. `given` is its audio unless they name a file, or else why it cannot be used."""
 
     utterances: list[Utterance]
@@ -63,7 +63,7 @@ def is_folder(audio: Any) -> bool:
     return isinstance(audio, str | os.PathLike) and Path(audio).is_dir()
 
 
-def recordings_of(inputs: Iterable[Audio], sample_rate: int | None, allow_pipes: bool) -> Iterator[Recorded]:
+def recordings_of(inputs: Iterable[Audio], sample_rate: int | None, allow_pipes: bool) -> Iterator[Input]:
     """A stream is read at once, since the caller may close it before its turn comes."""
     for number, item in enumerate(inputs):
         if isinstance(item, str | os.PathLike):
@@ -74,7 +74,7 @@ def recordings_of(inputs: Iterable[Audio], sample_rate: int | None, allow_pipes:
             name = getattr(item, "name", None)
             yield _streamed(item, name if isinstance(name, str) else f"stream{number}")
         else:
-            yield Recorded([_unnamed(f"array{number}", "arrays")], _as_array(item, sample_rate))
+            yield Input([_unnamed(f"array{number}", "arrays")], _as_array(item, sample_rate))
 
 
 def _unnamed(key: str, speaker: str = "") -> Utterance:
@@ -93,16 +93,16 @@ def _as_array(item: Any, sample_rate: int | None) -> Array:
     return samples
 
 
-def _streamed(stream: IO[bytes], name: str) -> Recorded:
+def _streamed(stream: IO[bytes], name: str) -> Input:
     try:
         if isinstance(stream, TextIOBase):
             raise UserError(f"{name} is open as text. Open it with the mode 'rb'")
-        return Recorded([_unnamed(name, "streams")], spool(stream, name))
+        return Input([_unnamed(name, "streams")], spool(stream, name))
     except UserError as reason:
-        return Recorded([_unnamed(name)], reason)
+        return Input([_unnamed(name)], reason)
 
 
-def _named(name: str, allow_pipes: bool) -> Iterator[Recorded]:
+def _named(name: str, allow_pipes: bool) -> Iterator[Input]:
     try:
         if name in STANDARD_INPUT:
             if not sys.stdin or sys.stdin.isatty():
@@ -115,9 +115,9 @@ def _named(name: str, allow_pipes: bool) -> Iterator[Recorded]:
             recordings: dict[str, list[Utterance]] = {}
             for utterance in _utterances_of(Path(name), allow_pipes):
                 recordings.setdefault(utterance.recording, []).append(utterance)
-            yield from map(Recorded, recordings.values())
+            yield from map(Input, recordings.values())
     except UserError as reason:
-        yield Recorded([_unnamed(name)], reason)
+        yield Input([_unnamed(name)], reason)
 
 
 def _is_pipe(name: str) -> bool:

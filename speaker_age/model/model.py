@@ -1,5 +1,6 @@
 """A loaded model: `speaker_age.load_model(folder).predict(...)`."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from speaker_age.audio.recording import Clip
 from speaker_age.backends.answers import Answer, pooled
 from speaker_age.backends.base import AGE, FEMALE, PROBABILITIES, gender_of
 from speaker_age.data.classes import band_of
@@ -16,30 +18,23 @@ from speaker_age.files import conf
 from speaker_age.hints import Array
 from speaker_age.model.batches import batches
 from speaker_age.model.folder import read_card, read_parameters, read_settings
-from speaker_age.model.front_end import Analysis, FrontEnd
+from speaker_age.model.front_end import MOST_WAITING, Analysis, FrontEnd
 from speaker_age.model.inputs import Audio, is_folder, is_one_input, recordings_of
-from speaker_age.model.parts import ALL, Job, Part, TurnsFile, are_several, channel_words, clips_of, jobs_with_turns
+from speaker_age.model.jobs import Job, jobs_with_turns
+from speaker_age.model.parts import ALL, Part, Request, are_several, channel_words, opened
 from speaker_age.model.prediction import Prediction
 from speaker_age.model.verdict import verdict_on
 from speaker_age.settings import RunSettings, Settings
-from speaker_age.threads import parallel
+from speaker_age.threads import parallel, streamed
 from speaker_age.vectors.kind import Context
 
 # The settings that one call can choose: those that start afresh, and those whose default is the model's own.
 CALL_OPTIONS = ("channel", "track", "allow_narrowband", "allow_pipes")
 RAW_OPTIONS = ("raw_rate", "raw_encoding", "raw_channels")
 OPTIONS = (*CALL_OPTIONS, *RAW_OPTIONS, "background_gap", "sounds", "age_bands")
+FEW_PARTS = 8
 
-
-@dataclass(frozen=True)
-class Call:
-    """What one call asks for."""
-
-    settings: Settings
-    sample_rate: int | None
-    channels: list[int] | str | None  # ALL or several numbers; a single one is in `settings`
-    streams_are_raw: bool
-    on_progress: Callable[[float], object]
+Progress = Callable[[float], object]
 
 
 @dataclass(frozen=True)
@@ -83,33 +78,33 @@ class Model:
         sample_rate: int | None = None,
         *,
         by_speaker: bool = False,
-        turns: TurnsFile = None,
+        turns: str | os.PathLike[str] | None = None,
         timeline: bool = False,
-        on_progress: Callable[[float], object] = lambda seconds: None,
+        on_progress: Progress = lambda seconds: None,
         **options: Any,
     ) -> Iterator[Prediction]:
         """Predictions in the order of the inputs, as they become ready. OPTIONS names the further options.
 
-        `on_progress` is called, from any thread, with the seconds of audio that have just been dealt with.
+        `on_progress` is called, from any thread, with the seconds of speech that have just been dealt with.
         """
         if by_speaker and (turns or timeline):
             raise UserError("--by-speaker joins recordings, so it cannot go with --turns or --timeline. Choose one.")
-        call, inputs = self._call(sample_rate, on_progress, options), [audio] if is_one_input(audio) else audio
-        recordings = recordings_of(inputs, sample_rate, call.settings.run.allow_pipes)
+        request, inputs = self._request(sample_rate, timeline, options), [audio] if is_one_input(audio) else audio
+        recordings = recordings_of(inputs, sample_rate, request.settings.run.allow_pipes)
         only_one = isinstance(inputs, list | tuple) and len(inputs) == 1 and not is_folder(inputs[0])
         jobs = jobs_with_turns(recordings, read_turns(Path(turns)), only_one) if turns else map(Job, recordings)
-        analysed = self._analysed(jobs, call)
+        analysed = self._analysed(jobs, request, on_progress)
         if by_speaker:
-            yield from self._by_speaker((pair for parts in analysed for pair in parts), call.settings)
+            yield from self._by_speaker((pair for parts in analysed for pair in parts), request.settings)
             return
         for parts in analysed:
             if timeline:
-                rows = (row for part, found in parts for row in self._timeline(part, found, call.settings))
+                rows = (row for part, found in parts for row in self._timeline(part, found, request.settings))
                 yield from sorted(rows, key=lambda row: row.start or 0)
             else:
-                yield from (self._prediction(part, self._finding(found), call.settings) for part, found in parts)
+                yield from (self._prediction(part, self._finding(found), request.settings) for part, found in parts)
 
-    def _call(self, sample_rate: int | None, on_progress: Callable[[float], object], options: dict[str, Any]) -> Call:
+    def _request(self, sample_rate: int | None, timeline: bool, options: dict[str, Any]) -> Request:
         if unknown := [name for name in options if name not in OPTIONS]:
             names = ", ".join(("by_speaker", "turns", "timeline", *OPTIONS))
             raise TypeError(f"unknown option {unknown[0]}; there are {names}")
@@ -119,28 +114,40 @@ class Model:
         given = {name: value for name, value in options.items() if value is not None and name != "channel"}
         values = conf.checked_values(given, "predict") | ({"channel": numbers[0]} if numbers and not channels else {})
         settings = conf.with_values(self._settings, conf.values_of(Settings(), CALL_OPTIONS) | values)
-        return Call(settings, sample_rate, channels, any(name in given for name in RAW_OPTIONS), on_progress)
+        return Request(settings, sample_rate, any(name in given for name in RAW_OPTIONS), channels, timeline)
 
-    def _analysed(self, jobs: Iterable[Job], call: Call) -> Iterator[Analysed]:
-        for batch in batches(jobs, lambda job: job.recorded.size):
-            recordings = parallel(lambda job: self._analyse(job, call), batch)
-            self._front_end.answer([found for own in recordings for _, found in own if isinstance(found, Analysis)])
+    def _analysed(self, jobs: Iterable[Job], request: Request, on_progress: Progress) -> Iterator[Analysed]:
+        for batch in batches(jobs, lambda job: job.source.size):
+            recordings = parallel(lambda job: self._analyse_parts(job, request, on_progress), batch)
+            self._answer([pair for parts in recordings for pair in parts])
             yield from recordings
 
-    def _analyse(self, job: Job, call: Call) -> Analysed:
-        parts: Analysed = []
-        for part, clip in clips_of(job, call.channels, call.sample_rate, call.streams_are_raw, call.settings):
+    def _analyse_parts(self, job: Job, request: Request, on_progress: Progress) -> Analysed:
+        """Many parts share the cores among them. Of a few, each in turn shares them among its windows."""
+
+        def analyse(pair: tuple[Part, Clip | UserError]) -> tuple[Part, Analysis | UserError]:
+            part, clip = pair
             try:
                 if isinstance(clip, UserError):
                     raise clip
-                analysis = self._front_end.analyse(part.utterance.id, clip, call.settings, call.on_progress)
+                analysis = self._front_end.analyse(part.utterance.id, clip, request.settings, on_progress)
                 narrow = self.card.training_data.too_narrow(analysis.windows)
-                if narrow and not call.settings.skip.allow_narrowband:
+                if narrow and not request.settings.skip.allow_narrowband:
                     raise UnusableAudio(narrow)
-                parts.append((part, analysis))
+                return part, analysis
             except UserError as reason:
-                parts.append((part, reason.with_traceback(None)))
+                return part, reason.with_traceback(None)
+
+        parts: Analysed = []
+        with opened(job, request) as clips:
+            for pair in streamed(analyse, clips) if len(clips) > FEW_PARTS else map(analyse, clips):
+                parts.append(pair)
+                if len(parts) % MOST_WAITING == 0:
+                    self._answer(parts[-MOST_WAITING:])
         return parts
+
+    def _answer(self, parts: Analysed) -> None:
+        self._front_end.answer([found for _, found in parts if isinstance(found, Analysis)])
 
     def _unusual(self, analysis: Analysis) -> Array:
         """The seconds of each window that are unlike the training audio. -> (windows,)."""

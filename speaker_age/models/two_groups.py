@@ -8,7 +8,8 @@ LEAST_SHARE, LEAST_SECONDS = 0.1, 1.0  # of the speech, for each group; a cough 
 USUAL_SHARE = 0.98  # of the pairs of one speaker's clips
 FEWEST_PAIRS = 30
 # The gap between the means of two groups shrinks with their sizes, but only so far: sorting alone makes a gap.
-GAP_FLOOR, GAP_BY_SIZE = 0.45, 0.4
+# With these numbers, Gaussian noise passes the limit about as seldom for any number of windows.
+GAP_FLOOR, GAP_BY_SIZE = 0.62, 0.3
 
 
 def usual_gap(values: Array, speakers: Array, windows: Array) -> float | None:
