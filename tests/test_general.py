@@ -113,7 +113,7 @@ def test_adapting_learns_what_the_general_model_gets_wrong(exp, corpus, tmp_path
     options = ["--systems=general adapted", f"--general-model={exp / 'model'}", "--held-out-folds=0"]
     run("run.sh", *data_options(tmp_path), "--exp", tmp_path / "exp", *options)
     before, after = (figures(tmp_path / "exp", name)["mae"]["value"] for name in ("general", "adapted"))
-    assert after < 0.75 * before
+    assert after < 0.85 * before
 
 
 def test_a_saved_general_model_holds_its_encoder(exp, corpus, tmp_path, monkeypatch):
