@@ -64,12 +64,13 @@ def predict(args: Namespace) -> int:
     options["timeline"] = args.timeline or bool(args.plot)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a file's name can be any bytes
     table, windows = _table_for(args.format, options, thresholds), []
-    layout = "{n:.0f} s of speech in {elapsed}"
+    layout = "{desc}{n:.0f} s of speech in {elapsed}"
     with tqdm(bar_format=layout, delay=1, leave=False, disable=not sys.stderr.isatty()) as bar:
         for prediction in model.stream(args.inputs, on_progress=bar.update, **options):
             if sys.stdout.isatty():
                 bar.clear()
             table.write(prediction)
+            bar.desc = f"{table.rows} rows done, "
             windows += [prediction] if args.plot else []
     table.finish()
     if args.plot:

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import os
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -36,6 +37,9 @@ class Parser(argparse.ArgumentParser):
         super().__init__(prog, description=description, formatter_class=layout, allow_abbrev=False, **more)
 
     def error(self, message: str) -> NoReturn:
+        message = message.replace("invalid boolean value:", "write true or false after it, not")
+        if re.fullmatch(r"unrecognized arguments: [\d. ]+", message):
+            message += '. Put several values of one option in quotes, as in "18 65"'
         self.exit(2, f"{self.prog}: error: {message}; see --help\n")
 
 

@@ -53,7 +53,11 @@ def read_card(folder: Path) -> Card:
     path = folder / CARD_FILE
     if not is_model(folder):
         inner = folder / "model"
-        remedy = f"Did you mean {inner}?" if is_model(inner) else "Stage 8 of run.sh exports one."
+        remedy = (
+            f"Did you mean {inner}?"
+            if is_model(inner)
+            else "Stage 8 of run.sh exports one; for the general model, name none."
+        )
         raise UserError(f"{folder} is not a model folder: it has no {CARD_FILE}. {remedy}")
     try:
         tree = json.loads(path.read_bytes())

@@ -5,7 +5,7 @@ import logging
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from io import BytesIO, TextIOBase
@@ -51,6 +51,8 @@ class Input:
 
 def is_one_input(audio: Any) -> bool:
     """As opposed to a collection of inputs."""
+    if isinstance(audio, Mapping):
+        raise UserError('a dict is no audio. Pass its samples: predict(audio["array"], audio["sampling_rate"]).')
     if isinstance(audio, list | tuple):
         return bool(audio) and isinstance(audio[0], Real)
     if isinstance(audio, str | os.PathLike | bytes | bytearray | memoryview | array.array) or hasattr(audio, "read"):
@@ -85,7 +87,9 @@ def _as_array(item: Any, sample_rate: int | None) -> Array:
     try:
         samples = np.asarray(item)
     except (TypeError, ValueError, RuntimeError) as error:
-        raise UserError(f"NumPy cannot take this {type(item).__name__} as samples: {error}") from None
+        raise UserError(
+            f"NumPy cannot take this {type(item).__name__} ({error}). For a tensor, use .detach().cpu().float()."
+        ) from None
     if not samples.ndim:
         raise UserError(f"cannot use {item!r:.40} as audio. Give a path, bytes, an open file or an array of samples.")
     if not sample_rate:

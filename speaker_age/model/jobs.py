@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from speaker_age.audio.reading import AUDIO_SUFFIXES
@@ -39,7 +40,8 @@ def jobs_with_turns(sources: Iterable[Input], turns: Turns, only_one: bool) -> I
         if isinstance(source.given, UserError):
             yield Job(whole)
         elif name is None:
-            reason = f"{turns.path} has no turns for it. Its turns have to name it, as {Path(first.recording).stem}"
+            listed, wanted = shown(", ".join(islice(turns.by_recording, 3))), Path(first.recording).stem
+            reason = f"{turns.path} has no turns for it. They have to name '{wanted}', and name such as: {listed}"
             yield Job(replace(whole, given=UserError(reason)))
         elif taken.setdefault(name, first.recording) != first.recording:
             reason = f"the turns of '{shown(name)}' fit {taken[name]} too. In {turns.path}, name each with its folder"

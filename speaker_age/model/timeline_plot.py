@@ -27,11 +27,11 @@ def check_plot_file(path: Path) -> None:
 def plot_timeline(predictions: Iterable[Prediction], file: str | os.PathLike[str]) -> None:
     check_plot_file(path := Path(file))
     panels: dict[str, list[Prediction]] = {}
-    for row in predictions:
+    for row in [predictions] if isinstance(predictions, Prediction) else predictions:
         if row.start is not None and row.age is not None:
             panels.setdefault(row.id, []).append(row)
     if not panels:
-        raise UserError(f"{path} was not drawn, since there is no window with an age.")
+        raise UserError(f"{path} was not drawn, since there is no window with an age. It takes the rows of a timeline.")
     if len(panels) > MOST_PANELS:
         logging.getLogger("speaker_age").warning(
             "%s shows the first %d of %d recordings", path, MOST_PANELS, len(panels)
