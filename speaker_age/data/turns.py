@@ -22,7 +22,7 @@ OTHER_RECORDS |= {"EDIT", "IP", "CB", "A/P", "SU"}
 # Names may hold spaces. A speaker's runs up to the two fields of scores, and keeps a whole number, as in "Speaker 1".
 SCORE = r"<?NA>?|-?\d*\.\d+(?:e-?\d+)?|-?\d+e-?\d+"
 RTTM_LINE = re.compile(
-    rf"SPEAKER\s+(.+?)\s+(\S+)\s+([-+\d.,e]+)\s+([-+\d.,e]+)\s+[^\s\d]\S*\s+\S+\s+(.+?)(?:\s+(?:{SCORE})(?:\s+\S+)?)?",
+    rf"SPEAKER\s+(.+?)\s+(\S+)\s+([-+\d.,e]+)\s+([-+\d.,e]+)\s+[^\s\d]\S*\s+\S+\s+(.+?)(?:\s+(?:{SCORE})(?:\s+.*)?)?",
     re.I,
 )
 ROUNDING_SECONDS = 0.1  # some diarisers start a little before the recording does
