@@ -53,11 +53,8 @@ def read_card(folder: Path) -> Card:
     path = folder / CARD_FILE
     if not is_model(folder):
         inner = folder / "model"
-        remedy = (
-            f"Did you mean {inner}?"
-            if is_model(inner)
-            else "Stage 8 of run.sh exports one; for the general model, name none."
-        )
+        usual = "Stage 8 of run.sh exports one; for the general model, name none."
+        remedy = f"Did you mean {inner}?" if is_model(inner) else usual
         raise UserError(f"{folder} is not a model folder: it has no {CARD_FILE}. {remedy}")
     try:
         tree = json.loads(path.read_bytes())

@@ -87,9 +87,8 @@ def _as_array(item: Any, sample_rate: int | None) -> Array:
     try:
         samples = np.asarray(item)
     except (TypeError, ValueError, RuntimeError) as error:
-        raise UserError(
-            f"NumPy cannot take this {type(item).__name__} ({error}). For a tensor, use .detach().cpu().float()."
-        ) from None
+        remedy = "For a tensor, use .detach().cpu().float()."
+        raise UserError(f"NumPy cannot take this {type(item).__name__} as samples ({error}). {remedy}") from None
     if not samples.ndim:
         raise UserError(f"cannot use {item!r:.40} as audio. Give a path, bytes, an open file or an array of samples.")
     if not sample_rate:
