@@ -6,7 +6,7 @@ import pickle
 import subprocess
 import sys
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ import speaker_age
 from speaker_age.dsp.synthesis import speak
 from speaker_age.model import front_end
 from speaker_age.model.batches import LONG_BYTES, SLOW_SECONDS, batches
-from speaker_age.models.conformal import HeldOut, calibrate, known_by_its_ends
+from speaker_age.models.conformal import HeldOut, calibrate
 from speaker_age.models.two_groups import best_split, usual_gap
 from speaker_age.reports.metrics import calibration_error
 
@@ -72,9 +72,22 @@ def test_probabilities_are_calibrated_where_errors_are_skewed_and_ages_whole():
     predicted, ages, seconds = draw(1)
     for age in (10, 18, 40):
         assert calibration_error(intervals.at_least(age, predicted, seconds), ages >= age) < 0.01
-    plain = known_by_its_ends(intervals)
+    plain = replace(intervals, odds=None)
     ends = np.array(plain(np.array(30.0), np.array(1.0))) + 0.5
     np.testing.assert_allclose([plain.at_least(end, np.array(30.0), np.array(1.0)) for end in ends], [0.95, 0.05])
+
+
+def test_probabilities_know_that_some_ages_are_rare_and_never_rise_with_the_age():
+    def draw(seed):
+        rng = np.random.default_rng(seed)
+        ages = np.where(rng.random(10_000) < 0.5, rng.integers(6, 11, 10_000), rng.integers(20, 30, 10_000))
+        return ages * rng.lognormal(0, 0.4, 10_000), ages, np.ones(10_000)
+
+    intervals = calibrate(HeldOut(*draw(0), np.arange(10_000), np.ones(10_000, bool)))
+    predicted, ages, seconds = draw(1)
+    assert calibration_error(intervals.at_least(18, predicted, seconds), ages >= 18) < 0.02
+    chances = np.array([intervals.at_least(age, predicted[:200], seconds[:200]) for age in range(1, 100)])
+    assert np.diff(chances, axis=0).max() < 0.01
 
 
 def test_the_calibration_error_by_hand():

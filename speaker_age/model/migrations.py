@@ -12,7 +12,7 @@ import numpy as np
 
 from speaker_age.backends.trained_system import System
 from speaker_age.model.card import Card
-from speaker_age.models.conformal import Intervals, known_by_its_ends, supported_by
+from speaker_age.models.conformal import Intervals, supported_by
 from speaker_age.models.gmm import Gmm
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
@@ -42,8 +42,7 @@ def _card_from_1(card: Tree) -> None:
     if stored := held_out["intervals"]:
         # Format 1 narrows up to the longest clip that it ever saw, however rare such clips were.
         longest = min(stored["longest"], 2 * training["median_seconds"])
-        ends = known_by_its_ends(Intervals(**stored | {"longest": longest}, follows_doubt=False))
-        intervals = supported_by(ends, held_out["speakers"])
+        intervals = supported_by(Intervals(**stored | {"longest": longest}, follows_doubt=False), held_out["speakers"])
         held_out["intervals"] = intervals and asdict(intervals)
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from speaker_age.hints import Array
+from speaker_age.models.thresholds import Odds, fit_odds, odds_from_ends
 
 COVERAGE = 0.9
 # A new speaker lies beyond the worst of n others once in n + 1 times. So 5% on each side takes 19 speakers, and 10%
@@ -21,7 +22,6 @@ AGE_EXPONENTS = (0.0, 1.5)
 UNFITTED_EXPONENTS = (0.3, -0.1)  # for so few speakers that a fit would follow their errors and flatter the width
 # A corpus's speakers share its offset, so among corpora that were left out, none counts for more speakers than this.
 SPEAKERS_OF_A_CORPUS = 200
-QUANTILES, RAREST_ERROR = 25, 0.005
 MEASURED_SHARE = 0.75  # of the utterances have less speech than `longest`
 
 
@@ -33,10 +33,7 @@ class Intervals:
     below: float
     above: float
     follows_doubt: bool
-    # Held-out errors in units of `scale`, at shares whose log odds are evenly spaced from -reach to reach.
-    quantiles: tuple[float, ...] = ()
-    reach: float = 0.0
-    label_step: float = 1.0  # the labels were in whole years, or 0 if they had decimals
+    odds: Odds | None = None  # None where only the ends are known
 
     def scale(self, predicted: Array, seconds: Array, doubt: Array | None) -> Array:
         """(n,), (n,), (n, 2) -> the unit of error downwards and upwards, (n, 2)."""
@@ -51,11 +48,8 @@ class Intervals:
 
     def at_least(self, age: float, predicted: Array, seconds: Array, doubt: Array | None = None) -> Array:
         """The probability of this age or more. (n,), (n,), (n, 2) -> (n,)."""
-        errors, (down, up) = age - self.label_step / 2 - predicted, self.scale(predicted, seconds, doubt).T
-        scores, knots = errors / np.where(errors < 0, down, up), np.array(self.quantiles)
-        beyond = (scores - scores.clip(knots[0], knots[-1])) * 2 * self.reach / max(np.ptp(knots), 1e-9)
-        odds = np.interp(scores, knots, np.linspace(-self.reach, self.reach, len(knots))) + beyond
-        return 0.5 - 0.5 * np.tanh(odds / 2)
+        odds = self.odds or odds_from_ends(self.below, self.above, COVERAGE)
+        return odds.at_least(age, np.asarray(predicted), self.scale(predicted, seconds, doubt))
 
 
 class HeldOut(NamedTuple):
@@ -97,15 +91,11 @@ def calibrate(held_out: HeldOut) -> Intervals | None:
             age_exponent=float(np.clip(slopes[0], *AGE_EXPONENTS)),
             seconds_exponent=float(np.clip(slopes[1], *SECONDS_EXPONENTS)),
         )
-    scores = (errors[:, None] / shape.scale(predicted, seconds, doubt))[typical]
+    scale = shape.scale(predicted, seconds, doubt)
+    scores = (errors[:, None] / scale)[typical]
     below, above = upper_end(-scores[:, 0], weights), upper_end(scores[:, 1], weights)
-    reach = -_log_odds(max(1 / (weights.sum() + 1), RAREST_ERROR))
-    shares = 1 / (1 + np.exp(np.linspace(reach, -reach, QUANTILES)))
-    signed = np.where(errors[typical] < 0, *scores.T)
-    quantiles = tuple(_quantile(signed, share, weights) for share in shares)
-    label_step = float(np.mean(ages % 1 == 0) > 0.5)
-    shape = replace(shape, below=-below, above=above, quantiles=quantiles, reach=reach, label_step=label_step)
-    return supported_by(shape, count)
+    odds = fit_odds(predicted[typical], ages[typical], scale[typical], weights)
+    return supported_by(replace(shape, below=-below, above=above, odds=odds), count)
 
 
 def supported_by(intervals: Intervals, speakers: int) -> Intervals | None:
@@ -113,16 +103,7 @@ def supported_by(intervals: Intervals, speakers: int) -> Intervals | None:
     if speakers >= SPEAKERS_FOR_EACH_END:
         return intervals
     worst = max(-intervals.below, intervals.above)
-    return known_by_its_ends(replace(intervals, below=-worst, above=worst)) if speakers >= FEWEST_SPEAKERS else None
-
-
-def known_by_its_ends(intervals: Intervals) -> Intervals:
-    """With a logistic distribution on either side of the estimate, which fits the interval."""
-    return replace(intervals, quantiles=(intervals.below, 0, intervals.above), reach=_log_odds((1 + COVERAGE) / 2))
-
-
-def _log_odds(share: float) -> float:
-    return float(np.log(share / (1 - share)))
+    return replace(intervals, below=-worst, above=worst, odds=None) if speakers >= FEWEST_SPEAKERS else None
 
 
 def upper_end(scores: Array, weights: Array) -> float:
