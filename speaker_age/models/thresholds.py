@@ -22,7 +22,7 @@ class Odds:
     quantiles: tuple[float, ...]
     reach: float
     label_step: float = 1.0  # the labels were in whole years, or 0 if they had decimals
-    corrections: tuple[tuple[float, float, float], ...] = ()  # for each of AGES, the weights of `_terms`
+    corrections: tuple[tuple[float, ...], ...] = ()  # for each of AGES, the weights of `_terms`
 
     def at_least(self, age: float, predicted: Array, scale: Array) -> Array:
         """From estimates (...) and the units of their errors downwards and upwards (..., 2). -> (...)."""
@@ -64,7 +64,7 @@ def _terms(ages: Array, predicted: Array, guesses: Array) -> Array:
     return np.stack([np.ones_like(guesses), guesses.clip(-SUREST, SUREST), ratios], axis=-1)
 
 
-def _correction(guesses: Array, terms: Array, reached: Array, weights: Array) -> tuple[float, float, float]:
+def _correction(guesses: Array, terms: Array, reached: Array, weights: Array) -> tuple[float, ...]:
     """Logistic regression on top of the guesses, by damped Newton steps. (n,), (n, 3), (n,), (n,)."""
     solution = np.zeros(3)
     for _ in range(NEWTON_STEPS):
