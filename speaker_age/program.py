@@ -63,6 +63,11 @@ def run(main: Callable[[], int | None], name: str | None = None) -> NoReturn:
         sys.exit(f"{name}: error: {place}{error.strerror or error}. Put that right and repeat the command.")
     except MemoryError:
         sys.exit(f"{name}: error: out of memory. Lower --nj or the model sizes, and repeat the command.")
+    except RuntimeError as error:
+        # torch raises several classes for this, and naming any of them here would load it for every command.
+        if not re.match("CUDA (error: )?out of memory", str(error)):
+            raise
+        sys.exit(f"{name}: error: the GPU is out of memory. Lower --nj or the model sizes, or use --device cpu.")
     except KeyboardInterrupt:
         print(f"{name}: interrupted; nothing that was finished is lost", file=sys.stderr)
         sys.exit(130)

@@ -309,6 +309,10 @@ class RunSettings:
         if not re.fullmatch(r"cpu|torch-cpu|cuda(:[0-9]+)?", self.device):
             raise UserError(f"--device {self.device} is unknown. Use cpu, cuda or cuda:N.")
 
+    @property
+    def on_gpu(self) -> bool:
+        return self.device.startswith("cuda")
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -1,5 +1,6 @@
 """Tuning a tiny Whisper with random weights."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -56,3 +57,10 @@ def test_the_saved_adapters_give_the_encoder_that_was_tuned(tuner, tmp_path):
     )
     tuned = tuner.encoder(VOICES[0])[-1]
     assert np.abs(saved - tuned).mean() < 0.05 * np.abs(plain - tuned).mean()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the workers are forked")
+def test_batches_that_are_made_ahead_come_in_any_order_that_is_asked_for():
+    ahead = tuning.BatchesAhead(lambda step: tuning.Batch(*np.full((3, 1), step)), steps=6, workers=2)
+    asked = [0, 1, 2, 0, 1, 2, 3, 4, 5, 5, 2, 3]
+    assert [ahead(step).targets[0] for step in asked] == asked

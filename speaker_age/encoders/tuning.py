@@ -4,11 +4,12 @@ A small head on the pooled layers learns the ladder "older than q?" and the gend
 are kept: a back end that is fitted afterwards, on whole windows, does at least as well as that head.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from speaker_age.encoders.whisper_torch import Tensor, TorchWhisper
 from speaker_age.encoders.whisper_weights import DOWN, UP, WhisperWeights
@@ -46,6 +47,35 @@ class TuningState:
         scales = {DOWN: 1, UP: ADAPTER_SCALE}
         kept = {name: scales[part] for name in self.trained if (part := name.rpartition(".")[2]) in scales}
         return {name: (scale * self.trained[name]).astype(np.float16) for name, scale in kept.items()}
+
+
+class BatchesAhead:
+    """The same batches as `batch_at`, made ahead by forked workers while the steps are asked for in order."""
+
+    def __init__(self, batch_at: Callable[[int], Batch], steps: int, workers: int) -> None:
+        self._batch_at, self._steps, self._workers = batch_at, steps, workers
+        self._next_step: int | None = None
+        self._coming: Iterator[Batch] = iter(())
+
+    def __call__(self, step: int) -> Batch:
+        from torch.utils.data import DataLoader
+
+        if step != self._next_step:
+            # The first is made here, so that the workers inherit the compiled loops and an error keeps its words.
+            batch = self._batch_at(step)
+            loader = DataLoader(
+                range(step + 1, self._steps),
+                batch_size=None,
+                collate_fn=self._batch_at,
+                num_workers=self._workers,
+                multiprocessing_context="fork",
+                worker_init_fn=lambda _: threadpool_limits(1),
+            )
+            self._coming = iter(loader)
+        else:
+            batch = next(self._coming)
+        self._next_step = step + 1
+        return batch
 
 
 class Tuner:
@@ -95,8 +125,9 @@ class Tuner:
         for step in range(state.steps_done, state.steps_done + steps):
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * min((step + 1) / WARM_UP_STEPS, 1 - step / self.settings.tuning_steps)
+            batch = self.batch_at(step)
             self.torch.manual_seed(step)
-            loss = self._loss(self.batch_at(step), trained, state)
+            loss = self._loss(batch, trained, state)
             optimiser.zero_grad()
             loss.backward()
             self.torch.nn.utils.clip_grad_norm_(list(trained.values()), MAX_GRADIENT)
@@ -113,13 +144,10 @@ class Tuner:
         )
 
     def _optimiser(self, trained: dict[str, Tensor], state: TuningState) -> Tensor:
-        groups = [
-            {
-                "params": [tensor],
-                "peak": HEAD_RATES.get(name, self.settings.tuning_rate),
-                "weight_decay": 0 if name in ("head.outer", "head.bias") else WEIGHT_DECAY,
-            }
-            for name, tensor in trained.items()
+        adapters = [tensor for name, tensor in trained.items() if name not in HEAD_RATES]
+        groups = [{"params": adapters, "peak": self.settings.tuning_rate, "weight_decay": WEIGHT_DECAY}] + [
+            {"params": [trained[name]], "peak": rate, "weight_decay": WEIGHT_DECAY if name == "head.inner" else 0}
+            for name, rate in HEAD_RATES.items()
         ]
         optimiser = self.torch.optim.AdamW(groups, betas=(0.9, 0.98))
         for name, tensor in trained.items():

@@ -16,6 +16,11 @@ def arrays_for(device: str) -> Arrays:
     return CPU if device == "cpu" else TorchArrays(torch_device(device))
 
 
+def block_sizes(device: str) -> type[Arrays]:
+    """Without opening the device, which the machine that submits cluster jobs need not have."""
+    return Arrays if device == "cpu" else TorchArrays
+
+
 def torch_device(device: str) -> str:
     """torch's name for a --device, once it is known to work."""
     try:

@@ -9,7 +9,7 @@ from speaker_age.audio.crops import Crops
 from speaker_age.audio.excerpts import WINDOW_SETTINGS
 from speaker_age.data.datadir import label_files, read_data_dir, real
 from speaker_age.encoders.encoder import Encoder, detector_name, is_whisper, whisper_weights
-from speaker_age.encoders.tuning import Tuner, TuningState
+from speaker_age.encoders.tuning import BatchesAhead, Tuner, TuningState
 from speaker_age.errors import UserError
 from speaker_age.files import conf
 from speaker_age.models.torch_arrays import torch_device
@@ -38,7 +38,9 @@ def train_adapters(data: Path, out: Path, settings: Settings) -> None:
         torch.set_num_threads(local_threads(settings.run))
         weights = whisper_weights(settings.encoder)
         crops = Crops([u for u in real(everyone) if u.age], weights.bands, settings)
-        tuner = Tuner(weights, settings.encoder.encoder_layers, crops.batch, crops.importance, settings.tuning, device)
+        # A GPU leaves the cores free, and takes a step far sooner than one of them makes a batch.
+        batch_at = BatchesAhead(crops.batch, steps, local_threads(settings.run)) if settings.run.on_gpu else crops.batch
+        tuner = Tuner(weights, settings.encoder.encoder_layers, batch_at, crops.importance, settings.tuning, device)
         with progress_bar(str(out), steps, "steps") as bar:
 
             def update(state: TuningState, _: int) -> TuningState:

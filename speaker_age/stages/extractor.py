@@ -10,7 +10,7 @@ from speaker_age.files import conf
 from speaker_age.hints import Array
 from speaker_age.models import total_variability
 from speaker_age.models.arrays import Tensor
-from speaker_age.models.torch_arrays import arrays_for
+from speaker_age.models.torch_arrays import arrays_for, block_sizes
 from speaker_age.models.total_variability import Extractor, Sums
 from speaker_age.settings import Settings
 from speaker_age.stages.input_archives import Input
@@ -38,7 +38,7 @@ def train_extractor(stats: Input, out: Path, settings: Settings) -> None:
                 return total_variability.random_matrix(components, columns - 1, rank, rng)
 
             def update(matrix: Tensor, iteration: int) -> Tensor:
-                block = even_block(total, xp.matrices_per_block)
+                block = even_block(total, block_sizes(settings.run.device).matrices_per_block)
                 sums = jobs.sum(_accumulate, total, block, matrix=matrix, scp=stats.path, device=settings.run.device)
                 gain = sums.log_likelihood / sums.frames
                 log.info("iteration %d: log-likelihood %.4f per frame above the UBM's", iteration + 1, gain)

@@ -11,7 +11,7 @@ from speaker_age.errors import UserError
 from speaker_age.files import conf
 from speaker_age.models import gmm
 from speaker_age.models.gmm import Aligner, Gmm, GmmSums
-from speaker_age.models.torch_arrays import arrays_for
+from speaker_age.models.torch_arrays import arrays_for, block_sizes
 from speaker_age.settings import Settings
 from speaker_age.stages.input_archives import Features
 from speaker_age.stages.input_models import UBM_FILE
@@ -52,7 +52,7 @@ def train_ubm(feats: Features, out: Path, settings: Settings) -> None:
                 jobs = Jobs(settings.run, partial, bar)
                 early = iteration < len(plan) - settings.ubm.ubm_iterations
                 jobs, first = jobs.local() if early else jobs, int(rng.integers(count - frames + 1))
-                ubm, block = gmm.split(ubm, size, rng), 2 * arrays_for(jobs.run.device).frames_per_block
+                ubm, block = gmm.split(ubm, size, rng), 2 * block_sizes(jobs.run.device).frames_per_block
                 sums = jobs.sum(_accumulate, frames, block, ubm=ubm, sample=sample, first=first, device=jobs.run.device)
                 log.info(
                     "iteration %d: %d Gaussians, %d frames, log-likelihood %.4f per frame",

@@ -13,7 +13,7 @@ from speaker_age.errors import UserError
 from speaker_age.files import conf, store
 from speaker_age.hints import Array
 from speaker_age.models.gmm import Gmm
-from speaker_age.models.torch_arrays import arrays_for
+from speaker_age.models.torch_arrays import block_sizes
 from speaker_age.settings import Settings
 from speaker_age.stages.input_archives import Features, Input, joined_archive
 from speaker_age.stages.input_models import TrainedModel
@@ -48,7 +48,7 @@ def _derive(kind: str, source: Input, model: TrainedModel | None, out: Path, set
         keys = list(source.lengths) if isinstance(source, Features) else source.archive.keys
         with progress_bar(str(out), len(keys), "windows") as bar:
             jobs = Jobs(settings.run, partial, bar, fork=isinstance(source, Features))
-            block = even_block(len(keys), arrays_for(jobs.local().run.device).matrices_per_block)
+            block = even_block(len(keys), block_sizes(settings.run.device).matrices_per_block)
             index = jobs.sum(
                 _compute, len(keys), block,
                 kind=kind, scp=source.path, keys=keys, model=model and model.path, settings=settings, folder=partial,

@@ -47,7 +47,7 @@ def run_jobs(
     script = shlex.join([sys.executable, "-X", "utf8", "-m", "speaker_age.workflow.cluster", str(work)])
     (work / "job.sh").write_text(f'exec {script} "$1"\n', encoding="utf-8")
 
-    gpu = ["--gpu", "1"] if run.device.startswith("cuda") else []
+    gpu = ["--gpu", "1"] if run.on_gpu else []
     with _plain_name(logs) as name:
         jobs = [f"JOB=1:{shard.count}", f"{name}/JOB.log", "sh", f"{name}/{work.name}/job.sh", "JOB"]
         status = subprocess.call([*_runner(run.cmd), *gpu, *jobs], cwd=recipe_root())

@@ -27,6 +27,8 @@ from speaker_age.workflow.shards import Shard, local_threads
 
 T = TypeVar("T")
 
+GPU_FEEDERS = 8  # processes that prepare audio for one GPU; each holds about 1 GB of its memory
+
 
 @dataclass(frozen=True)
 class Jobs:
@@ -49,10 +51,12 @@ class Jobs:
             )
             self.bar.update(total)
             return result
-        count, stop = min(local_threads(self.run), blocks), threading.Event()
+        feeders = GPU_FEEDERS if self.fork else 1  # one thread's matrices fill a GPU
+        count, stop = min(local_threads(self.run), feeders if self.run.on_gpu else blocks, blocks), threading.Event()
         shards = [Shard(index, count, total, block, self.bar.update, stop) for index in range(count)]
         with one_blas_thread():
-            work = task(**arguments)
+            # A GPU cannot be opened before a fork, so there each worker loads the task for itself.
+            work = (lambda shard: task(**arguments)(shard)) if self.run.on_gpu else task(**arguments)
             # Neither torch nor the system libraries of macOS survive a fork.
             if self.fork and count > 1 and sys.platform == "linux" and "torch" not in sys.modules:
                 return reduce(operator.add, in_processes(work, shards))

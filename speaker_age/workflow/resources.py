@@ -49,7 +49,7 @@ def memory_estimates(exp: Experiment, training_utterances: int) -> dict[str, flo
         # One shared table of T_c'T_c; each thread has its sums, a block's share of them, and the block itself.
         model = gaussians * (rank * (rank + 1) / 2 + dims * rank)
         block = 256 * (2 * gaussians * dims + rank * (rank + 1) / 2)
-        threads = 1 if settings.run.cmd else local_threads(settings.run)
+        threads = 1 if settings.run.cmd or settings.run.on_gpu else local_threads(settings.run)
         estimates["--num-gaussians, --ivector-dim or --nj"] = FLOAT * (model + threads * (2 * model + block))
     examples = _with_copies(exp, training_utterances)
     support = min(settings.lssvr.max_exact, examples)

@@ -12,8 +12,8 @@ from speaker_age.threads import available_cores
 
 
 def local_threads(run: RunSettings) -> int:
-    """One thread feeds a GPU; otherwise --nj, up to the cores that there are."""
-    return 1 if run.device.startswith("cuda") else min(run.nj or available_cores(), available_cores())
+    """--nj, up to the cores that there are."""
+    return min(run.nj or available_cores(), available_cores())
 
 
 def progress_bar(label: str, total: int, unit: str) -> tqdm:
