@@ -7,6 +7,8 @@ export SPEAKER_AGE_ROOT
 
 if [ -n "${SPEAKER_AGE_PYTHON:-}" ]; then
   speaker_age_python=$SPEAKER_AGE_PYTHON
+elif command -v speaker-age-python >/dev/null; then # in a cluster job: the Python that submitted it
+  speaker_age_python=$(command -v speaker-age-python)
 elif [ -f "$SPEAKER_AGE_ROOT/.python" ]; then # written by `speaker-age init`
   speaker_age_python=$(cat "$SPEAKER_AGE_ROOT/.python")
 else

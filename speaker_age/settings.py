@@ -303,11 +303,17 @@ class RunSettings:
     nj: int | None = between(1, 10000, None)
     cmd: str = ""
     device: str = "cpu"
+    memory: float | None = between(0.01, 1e6, None)  # in GB
     allow_pipes: bool = False
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"cpu|torch-cpu|cuda(:[0-9]+)?", self.device):
             raise UserError(f"--device {self.device} is unknown. Use cpu, cuda or cuda:N.")
+        if self.cmd and re.fullmatch(r"cuda:0*[1-9][0-9]*", self.device):
+            raise UserError(
+                f"--device {self.device} cannot go with --cmd, since a scheduler chooses each job's GPU. "
+                "Use --device cuda. With utils/run.py, choose the GPU in CUDA_VISIBLE_DEVICES."
+            )
 
     @property
     def on_gpu(self) -> bool:

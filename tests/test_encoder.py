@@ -167,12 +167,25 @@ def test_other_folders_are_refused(tmp_path):
         encoder_of(str(tmp_path), [1], "cpu")
 
 
-def test_pickled_or_damaged_weights_are_refused(tmp_path):
-    model = tiny_model("wav2vec2")
+def test_pickled_weights_give_the_same_vectors(folders, tmp_path):
+    model, samples = tiny_model("wavlm"), np.sin(np.arange(16000) ** 1.2)
     model.config.save_pretrained(tmp_path)
     torch.save(model.state_dict(), tmp_path / "pytorch_model.bin")
-    with pytest.raises(UserError, match=r"model\.safetensors"):
+    speech = np.ones(100, bool)
+    vectors = [encoder_of(str(each), [1], "cpu").embed(samples, 16000, speech) for each in (tmp_path, folders["wavlm"])]
+    np.testing.assert_array_equal(*vectors)
+
+
+def test_weights_that_hold_code_or_are_damaged_are_refused(tmp_path):
+    class Code:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    tiny_model("wav2vec2").config.save_pretrained(tmp_path)
+    torch.save({"weight": Code()}, tmp_path / "pytorch_model.bin")
+    with pytest.raises(UserError, match="more than tensors"):
         encoder_of(str(tmp_path), [1], "cpu")
+    assert not (tmp_path / "ran").exists()
     (tmp_path / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(UserError, match=r"model\.safetensors"):
         encoder_of(str(tmp_path), [1], "cpu")

@@ -155,7 +155,7 @@ def stand_ins(tmp_path, monkeypatch):
 
     def install(**scripts):
         sbatch = "cat >script; for n in 1 2; do SLURM_ARRAY_TASK_ID=$n bash script; done; echo '5;cluster'"
-        for name, script in ({"sbatch": sbatch, "squeue": "", "scancel": ""} | scripts).items():
+        for name, script in ({"sbatch": sbatch, "squeue": "", "scancel": "", "scontrol": ""} | scripts).items():
             (tmp_path / "bin" / name).write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" >{name}.arguments\n{script}\n')
             (tmp_path / "bin" / name).chmod(0o755)
 
@@ -190,6 +190,31 @@ def test_the_runner_waits_through_an_outage_and_names_a_timeout(stand_ins, tmp_p
     status, errors = on_slurm(tmp_path)
     assert status == 1
     assert "1 of 2 jobs failed\n  job 1 ran out of time" in errors
+
+
+@pytest.mark.parametrize("asked", ["far", "near,far"])
+def test_jobs_on_another_cluster_are_followed_there(stand_ins, tmp_path, asked):
+    squeue = """case "$*" in *--clusters=far*) [ ! -e sbatch.arguments ] || {
+        echo 'CLUSTER: far'; echo '5|1|TIMEOUT|'; echo '5|2|COMPLETED|'; };; esac; echo "$*" >>asked"""
+    stand_ins(sbatch="echo '5;far'", squeue=squeue)
+    assert "1 of 2 jobs failed\n  job 1 ran out of time" in on_slurm(tmp_path, "--sbatch", f"clusters={asked}")[1]
+    assert f"--clusters={asked} " in (tmp_path / "asked").read_text().splitlines()[0]  # for what a killed run left
+
+
+def test_no_array_is_larger_than_the_site_allows(stand_ins, tmp_path):
+    sbatch = """cat >script; range=$(sed -n 's/--array=//p' sbatch.arguments); [ ${range#*-} -lt 4 ] || exit
+        for n in $(seq ${range%-*} ${range#*-}); do SLURM_ARRAY_TASK_ID=$n bash script; done; echo 5"""
+    stand_ins(sbatch=sbatch, scontrol="echo 'MaxArraySize            = 4'")
+    status, errors = finish(start("slurm.py", tmp_path, "JOB=2:8", "JOB.log", "test", "JOB", "!=", "6"))
+    assert status == 1 and "1 of 7 jobs failed\n  job 6 ended with status 1" in errors
+
+
+def test_the_controller_is_asked_seldom(stand_ins, tmp_path):
+    sbatch = "cat >script; for n in 1 2; do (SLURM_ARRAY_TASK_ID=$n bash script; touch $n.done) >/dev/null 2>&1 & done"
+    squeue = "echo >>polls; [ ! -e script -o -e 1.done -a -e 2.done ] || echo '5|1|RUNNING|None'"
+    stand_ins(sbatch=f"{sbatch}; echo 5", squeue=squeue)
+    assert on_slurm(tmp_path, command="sleep 3.5") == (0, "")
+    assert len((tmp_path / "polls").read_text()) <= 7
 
 
 def test_a_refusal_by_sbatch_is_passed_on(stand_ins, tmp_path):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 import soxr
-from numba import njit
 
+from speaker_age.dsp.compiled import compiled
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.hints import Array
 
@@ -78,7 +78,7 @@ def offset_and_peak(samples: Array) -> tuple[float, float]:
     return offset, max(highest - offset, offset - lowest) or 1.0
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def dip_bottom(curve: Array, index: int) -> tuple[float, float]:
     """The fractional index and the value of the local minimum at `index`, which needs DIP_REACH values on each side.
 
@@ -133,7 +133,7 @@ def _frame_means(values: Array, edges: Array, taper: Array) -> Array:
     return np.convolve(cell_means, taper, "valid")[::2]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _cell_differences(samples: Array, starts: Array, lags: int) -> Array:
     """Mean squared differences (cells, lags) between the samples of a cell and those `lag` later."""
     differences = np.empty((len(starts), lags), np.float32)
@@ -149,7 +149,7 @@ def _cell_differences(samples: Array, starts: Array, lags: int) -> Array:
     return differences
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _dips(
     cell_differences: Array, weights: Array, variances: Array, f0_min: float, f0_max: float
 ) -> tuple[Array, Array]:
@@ -190,7 +190,7 @@ def _dips(
     return f0s, depths
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _cheapest_path(f0s: Array, depths: Array, levels: Array) -> Array:
     """The column (frames,) to take in each frame, by the Viterbi algorithm."""
     frames, columns = f0s.shape

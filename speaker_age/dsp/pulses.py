@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import soxr
-from numba import njit
 
+from speaker_age.dsp.compiled import compiled
 from speaker_age.dsp.pitch import BLOCK_FRAMES, DIP_REACH, FRAMES_PER_SECOND, dip_bottom, offset_and_peak
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.hints import Array
@@ -85,7 +85,7 @@ def _pairs(values: Array, ratio: float) -> tuple[Array, Array]:
     return values[:-1][steady], values[1:][steady]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _follow(samples: Array, onset: int, periods: Array) -> tuple[Array, Array]:
     """Positions and amplitudes (pulses,) in a voiced stretch that starts at sample `onset`; NaN at both ends.
 
@@ -117,7 +117,7 @@ def _follow(samples: Array, onset: int, periods: Array) -> tuple[Array, Array]:
     return positions, amplitudes
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _best_match(samples: Array, position: float, period: float, direction: int) -> tuple[float, float]:
     """The distance to the next cycle in that direction, and its correlation with the cycle at `position`.
 
@@ -148,7 +148,7 @@ def _best_match(samples: Array, position: float, period: float, direction: int) 
     return best_lag, best
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _amplitude(samples: Array, position: float, period: float) -> float:
     """The RMS under a bell around a pulse. Unlike the peak sample, it does not depend on where the samples fall."""
     reach = max(2.0, _AMPLITUDE_REACH * period)

@@ -1,5 +1,7 @@
 """The wav2vec 2.0 family, through transformers. That and torch are an optional extra, and slow to load."""
 
+import os
+import pickle
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -57,19 +59,22 @@ def _load(name: str, layers: Sequence[int]) -> Any:
     # The weights of deeper layers are left out on purpose, which transformers would report.
     logging.set_verbosity_error()
     logging.disable_progress_bar()
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"  # or it would ask a service of the hub to convert a pickle
     try:
         model, report = AutoModel.from_pretrained(
             name,
             config=AutoConfig.from_pretrained(name, num_hidden_layers=max(*layers, 1), trust_remote_code=False),
             dtype=torch.float32,
-            use_safetensors=True,
+            weights_only=True,  # WavLM is published as a pickle, of which only the tensors may be read
             trust_remote_code=False,
             output_loading_info=True,
         )
+    except (pickle.UnpicklingError, EOFError) as error:
+        raise UserError(f"the weights of the encoder '{name}' are damaged, or hold more than tensors") from error
     except (OSError, RuntimeError, SafetensorError) as error:
-        remedy = "it needs a whole model.safetensors"
+        remedy = "it needs a whole model.safetensors or pytorch_model.bin"
         if not Path(name).is_dir():
-            remedy = "either the download failed, so check the connection, or the hub has no model.safetensors for it"
+            remedy = "either the download failed, so check the connection, or the hub has no weights for it"
         raise UserError(f"cannot load the weights of the encoder '{name}': {remedy}") from error
     # transformers fills missing weights at random. Only pretraining uses the mask embedding, and many models omit it.
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith("masked_spec_embed")):

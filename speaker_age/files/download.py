@@ -1,6 +1,5 @@
 """Fetching a corpus: a download that resumes, is checked against its SHA-256, and is unpacked."""
 
-import fcntl
 import os
 import tarfile
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from tqdm.utils import CallbackIOWrapper
 
 from speaker_age.errors import UserError
 from speaker_age.files.atomic import whole_folder
+from speaker_age.files.locks import claim
 
 CHUNK_BYTES = 1 << 14
 TIMEOUT_SECONDS = 60
@@ -30,10 +30,8 @@ def fetch_corpus(url: str, sha256: str, folder: Path) -> None:
     # Not pooch.retrieve, which deletes a download that is interrupted.
     path = folder.with_name(f".{folder.name}.download")
     with path.open("ab") as archive:
-        try:
-            fcntl.flock(archive, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"another process is downloading into {folder}. Wait for it to finish.") from None
+        if not claim(archive.fileno(), folder):
+            raise UserError(f"another process is downloading into {folder}. Wait for it to finish.")
         try:
             with whole_folder(folder) as partial:
                 with tqdm(desc="download", unit="B", unit_scale=True) as bar:

@@ -43,7 +43,10 @@ def _check(settings: Settings) -> None:
 
 def files(settings: Settings) -> list[Path]:
     adapters = adapters_of(settings)
-    return sorted(Path(settings.encoder.encoder).glob("*.safetensors")) + ([adapters] if adapters else [])
+    folder = Path(settings.encoder.encoder)
+    return sorted([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]) + (
+        [adapters] if adapters else []
+    )
 
 
 def export(settings: Settings, model: Path) -> Settings:

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,6 +23,9 @@ from speaker_age.settings import RunSettings
 from speaker_age.threads import limit_threads, one_blas_thread
 from speaker_age.workflow.fingerprints import digest
 from speaker_age.workflow.shards import Shard
+
+PYTHON = "speaker-age-python"  # path.sh looks for it
+NFS_DELAY_SECONDS = 60  # for how long NFS may keep an old listing of a folder
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,17 @@ def run_jobs(
     store.save(Request(task.__module__, task.__name__, arguments, sizes, Path.cwd()), work / "request.npz")
     script = shlex.join([sys.executable, "-X", "utf8", "-m", "speaker_age.workflow.cluster", str(work)])
     (work / "job.sh").write_text(f'exec {script} "$1"\n', encoding="utf-8")
+    # Kaldi's runners pass on only PATH, and their jobs source path.sh, which would then install a Python of its own.
+    (work / PYTHON).write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n', encoding="utf-8")
+    (work / PYTHON).chmod(0o755)
 
     gpu = ["--gpu", "1"] if run.on_gpu else []
     with _plain_name(logs) as name:
         jobs = [f"JOB=1:{shard.count}", f"{name}/JOB.log", "sh", f"{name}/{work.name}/job.sh", "JOB"]
-        status = subprocess.call([*_runner(run.cmd), *gpu, *jobs], cwd=recipe_root())
+        environment = os.environ | {"PATH": f"{os.environ['PATH']}:{recipe_root() / name / work.name}"}
+        status = subprocess.call([*_runner(run.cmd), *gpu, *jobs], cwd=recipe_root(), env=environment)
     results = [work / f"{number}.npz" for number in range(1, shard.count + 1)]
-    failed = [path for path in results if not path.exists()]
+    failed = _missing(results, 0 if status else NFS_DELAY_SECONDS)
     if status or failed:
         which = f"job {failed[0].stem} of {shard.count} did not finish" if failed else f"status {status}"
         log = logs / f"{failed[0].stem}.log" if failed else logs
@@ -60,6 +68,16 @@ def run_jobs(
     for path in results:
         yield store.load(get_args(get_type_hints(task)["return"])[1], path)
     shutil.rmtree(work)
+
+
+def _missing(results: list[Path], patience: float) -> list[Path]:
+    """Those that have not appeared in their folder after `patience` seconds."""
+    deadline = time.monotonic() + patience
+    while (missing := [path for path in results if not path.exists()]) and time.monotonic() < deadline:
+        time.sleep(0.5)
+        with tempfile.TemporaryFile(dir=missing[0].parent):
+            pass  # a change to the folder makes NFS read it again
+    return missing
 
 
 def _runner(cmd: str) -> list[str]:

@@ -1,34 +1,27 @@
 """Refusing, before any long work, settings that cannot fit in memory or on the disk."""
 
-import os
 import shutil
-from pathlib import Path
 
 from speaker_age.data.keyed import read_table
 from speaker_age.errors import UserError
 from speaker_age.vectors import KINDS
 from speaker_age.workflow.experiment import Experiment
+from speaker_age.workflow.memory import memory_limit
 from speaker_age.workflow.shards import local_threads
 
 FLOAT = 4
 SPEECH_SHARE = 0.7
 MOST_FRAMES = 3000  # of speech, in a usual utterance
-CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
-
-
-def memory_limit() -> int:
-    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    limit = CGROUP_LIMIT.read_text().strip() if CGROUP_LIMIT.exists() else "max"
-    return min(physical, int(limit)) if limit.isdigit() else physical
 
 
 def check_resources(exp: Experiment, mean_seconds: float) -> None:
     counts = {name: len(read_table(exp.folder / "data" / name / "utt2spk")) for name in exp.sets}
+    limit = memory_limit(exp.settings.run)
     for remedy, needed in memory_estimates(exp, counts["train"]).items():
-        if needed > memory_limit():
+        if needed > limit:
             raise UserError(
-                f"these settings need about {needed / 1e9:.1f} GB of memory, and this machine has "
-                f"{memory_limit() / 1e9:.1f} GB. Lower {remedy}."
+                f"these settings need about {needed / 1e9:.1f} GB of memory, and this run has {limit / 1e9:.1f} GB. "
+                f"Lower {remedy}. If you know better, give the gigabytes to assume with --memory."
             )
     needed, free = disk_estimate(exp, counts, mean_seconds), shutil.disk_usage(exp.folder).free
     # What a rerun has written already is not needed again. Counting it is slow, so it comes last.

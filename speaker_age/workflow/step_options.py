@@ -16,6 +16,7 @@ how the work is done:
   --nj N                threads, or jobs with --cmd (default: the cores that there are)
   --cmd CMD             a job runner, such as utils/slurm.py or Kaldi's queue.pl
   --device cpu|cuda     where the UBM, the T-matrix and an encoder are computed
+  --memory GB           the memory to count on (default: what the machine or the job has)
   --allow-pipes true    let wav.scp run commands"""
 
 

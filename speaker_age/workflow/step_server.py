@@ -4,7 +4,6 @@ A step that is started afresh spends a fifth of a second on imports, and a run w
 utils/stages.sh is the other end: it writes requests to one pipe, and reads each step's exit status from another.
 """
 
-import fcntl
 import os
 import runpy
 import signal
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from speaker_age.errors import UserError
+from speaker_age.files.locks import claim
 from speaker_age.workflow.outputs import CHECK_VARIABLE
 
 REQUESTS, REPLIES = 7, 8  # file descriptors
@@ -26,10 +26,9 @@ def lock(folder: Path) -> None:
     descriptor = os.open(folder / ".lock", os.O_WRONLY | os.O_CREAT, 0o666)
     os.set_inheritable(descriptor, True)
     for _ in range(20):  # the steps of a run that was just killed need a moment to go
-        try:
-            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(0.1)
+        if claim(descriptor, folder):
+            return
+        time.sleep(0.1)
     raise UserError(f"another run is at work in {folder}. Wait for it, or choose another --exp.")
 
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from speaker_age.errors import UserError
 from speaker_age.files import conf
 from speaker_age.threads import THREAD_VARIABLES, in_threads
 from speaker_age.workflow.experiment import Experiment
-from speaker_age.workflow.resources import memory_estimates, memory_limit
+from speaker_age.workflow.memory import memory_limit
+from speaker_age.workflow.resources import memory_estimates
 from speaker_age.workflow.shards import local_threads, progress_bar
 
 
@@ -27,7 +29,7 @@ def run_all(subs: list[SubExperiment], exp: Experiment, label: str) -> None:
     """Run them side by side where cores and memory allow: that also hides each step's start-up."""
     cores = local_threads(exp.settings.run)
     hungriest = max(memory_estimates(exp, len(exp.utterances("train"))).values())
-    at_once = max(1, min(cores, len(subs), int(memory_limit() / 4 / hungriest)))
+    at_once = max(1, min(cores, len(subs), int(memory_limit(exp.settings.run) / 4 / hungriest)))
     with progress_bar(label, len(subs), "runs") as bar:
 
         def run(sub: SubExperiment) -> None:
@@ -46,9 +48,19 @@ def _run(sub: SubExperiment, exp: Experiment, cores: int) -> None:
     command += [conf.spelled(name, value) for name, value in values.items()]
     sub.folder.mkdir(parents=True, exist_ok=True)
     log, environment = sub.folder / "run.log", os.environ | dict.fromkeys(THREAD_VARIABLES, str(cores))
-    with log.open("wb") as stream:
-        status = subprocess.call(command, stdout=stream, stderr=stream, env=environment, close_fds=False)
-    if status:
-        text = log.read_text(errors="replace")
+    # Its words are kept here too, because the log cannot say that its own disk is full.
+    said = bytearray()
+    with (
+        log.open("wb", buffering=0) as file,
+        subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment, close_fds=False
+        ) as process,
+    ):
+        for line in process.stdout or ():
+            said += line
+            with suppress(OSError):
+                file.write(line)
+    if process.returncode:
+        text = said.decode(errors="replace")
         reason = text.rpartition(": error: ")[2] if ": error: " in text else "\n".join(text.splitlines()[-10:])
         raise UserError(f"in {sub.folder} (see its run.log): {reason.strip()}")
