@@ -1,14 +1,21 @@
 """The mathematics of the fusion: regression to the median, its kernel, and intervals over speakers."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from speaker_age.backends.fusion import Mixture
+from speaker_age.backends.base import Examples
+from speaker_age.backends.fusion import FUSION, Mixture
+from speaker_age.data.datadir import Utterance
+from speaker_age.files import conf
 from speaker_age.models import conformal, median
 from speaker_age.models.projection import fit_projection
+from speaker_age.models.rows import Rows
+from speaker_age.settings import Settings
 
 
 @given(st.lists(st.floats(1, 120), min_size=1, max_size=80), st.integers(0, 100))
@@ -100,3 +107,17 @@ def test_an_interval_reaches_where_the_back_end_doubts():
     held_out = conformal.HeldOut(predicted, ages, ones, np.arange(2000), ones > 0, doubt)
     low, high = conformal.calibrate(held_out)(predicted, ones, doubt)
     np.testing.assert_allclose(np.c_[40 - low, high - 40] / doubt, norm.isf(0.05), rtol=0.08)
+
+
+def test_training_never_holds_all_the_vectors():
+    rng = np.random.default_rng(0)
+    ages = rng.uniform(5, 80, 40_000)
+    vectors = (ages[:, None] / 20 + rng.normal(size=(len(ages), 1000))).astype(np.float32)
+    utterances = [Utterance(f"u{n}", f"s{n % 50}", f"u{n}", "", age=age) for n, age in enumerate(ages)]
+    on_disk = Examples(utterances, {"supervector": Rows(vectors.shape, vectors.__getitem__)})
+    tracemalloc.start()
+    model = FUSION.fit(on_disk, conf.with_values(Settings(), {"max_exact": 64})).model
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < vectors.nbytes / 2
+    assert np.abs(model.predict({"supervector": vectors[:500]})["age"] - ages[:500]).mean() < 3

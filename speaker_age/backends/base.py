@@ -28,7 +28,7 @@ class Examples:
     """A row for each window. An utterance stands once for each of its windows and degraded copies."""
 
     utterances: list[Utterance]
-    vectors: Vectors
+    vectors: dict[str, Any]  # Vectors; or, for a back end that streams, models.rows.Rows for each kind
     start: "Model | None" = None  # the general model, for a back end that builds on it
 
     @property
@@ -119,6 +119,7 @@ class Backend:
     fuses: bool = False  # it weighs kinds of vector, can do without some, and by default learns from degraded copies
     gives_gender: bool = False  # beside any other back end, the system has a linear machine for FEMALE
     knows_ranges: bool = False  # any other takes the middle of a decade or a range for the age
+    streams: bool = False  # it reads its training vectors a block at a time, so their number costs no memory
     builds_on_general: bool = False
     learns: bool = True  # from the training vectors
 

@@ -14,6 +14,7 @@ from speaker_age.hints import Array
 from speaker_age.models import median
 from speaker_age.models.lssvr import Kernel, Machine, solver
 from speaker_age.models.projection import Projection, fit_projection
+from speaker_age.models.rows import Rows, blocks_of
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
 
@@ -21,7 +22,6 @@ KERNEL = Kernel("rbf", 0.7)
 RIDGE = 0.1  # the error is flat from a third of this to three times it, so a search would only fit noise
 OWN_WEIGHTS = (0.01, 0.2, 1.0, 5.0, 100.0)  # tried for a user's vectors, beside built-in weights that sum to 1
 MAX_SEARCHED = 2000
-ROWS_PER_BLOCK = 256  # all supervectors at once would be one more copy of the largest array in a run
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Mixture:
         mixed = np.empty((len(next(iter(vectors.values()))), sum(sizes)), np.float32)
         for (kind, projection), part in zip(self.projections.items(), np.hsplit(mixed, np.cumsum(sizes)), strict=False):
             scale = (self.weights[kind] / sum(self.weights.values())) ** 0.5
-            for rows in (slice(start, start + ROWS_PER_BLOCK) for start in range(0, len(part), ROWS_PER_BLOCK)):
+            for rows in blocks_of(len(part)):
                 np.multiply(projection(vectors[kind][rows]), scale, out=part[rows])
             part[np.isnan(part[:, 0])] = 0  # a missing vector counts as the average one
         return mixed
@@ -69,19 +69,16 @@ def stated_weights(settings: Settings) -> dict[str, float | None]:
 
 def fit(examples: Examples, settings: Settings) -> Fit:
     projections = {
-        kind: fit_projection(_present(vectors), kind not in KINDS or KINDS[kind].mixed_units)
+        kind: fit_projection(vectors, kind not in KINDS or KINDS[kind].mixed_units)
         for kind, vectors in examples.vectors.items()
     }
     mixture, rungs = Mixture(projections, _weights(examples, projections, settings)), median.ladder(examples.ages)
     targets = np.hstack([median.encode(examples.ages, rungs), examples.female])
-    problem = solver(mixture(examples.vectors), targets, KERNEL, settings.lssvr.max_exact, seed=settings.random.seed)
+    shape = len(targets), sum(len(projection.mean) for projection in projections.values())
+    mixed = Rows(shape, lambda rows: mixture({kind: vectors[rows] for kind, vectors in examples.vectors.items()}))
+    problem = solver(mixed, targets, KERNEL, settings.lssvr.max_exact, seed=settings.random.seed)
     notes = "weights " + ", ".join(f"{kind} {weight:g}" for kind, weight in mixture.weights.items())
     return Fit(Fusion(mixture, problem.fit([RIDGE]), rungs, median.SHARPNESS, DOUBT_SHARE), notes)
-
-
-def _present(vectors: Array) -> Array:
-    missing = np.isnan(vectors[:, 0])
-    return vectors if not missing.any() else np.zeros_like(vectors) if missing.all() else vectors[~missing]
 
 
 def _weights(examples: Examples, projections: dict[str, Projection], settings: Settings) -> dict[str, float]:
@@ -108,4 +105,4 @@ def _error(mixture: Mixture, examples: Examples, seed: int) -> float:
     return float(np.abs(median.decode(problem.held_out([RIDGE]), rungs) - sample.ages).mean())
 
 
-FUSION = Backend(fit, Fusion, settings=("fusion", "max_exact", "random"), fuses=True, gives_gender=True)
+FUSION = Backend(fit, Fusion, settings=("fusion", "max_exact", "random"), fuses=True, gives_gender=True, streams=True)

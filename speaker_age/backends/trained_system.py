@@ -71,12 +71,12 @@ def fit_system(spec: SystemSpec, examples: Examples, settings: Settings, start: 
         classes=np.unique(examples.labels).tolist() if backend.classifier else [],
         age_range=[] if backend.classifier else [min(ages), max(ages)],
         notes="; ".join(f"{name}: {fit.notes}" if groups else fit.notes for name, fit in fits.items()),
-        gender=None if backend.gives_gender else _fit_gender(examples),
+        gender=None if backend.gives_gender or not spec.kinds else _fit_gender(examples),
     )
 
 
 def _fit_gender(examples: Examples) -> Linear | None:
-    if not examples.vectors or not examples.female.size:
+    if not examples.female.size:
         return None
     sample = examples.at_most(GENDER_EXAMPLES, 0)
     targets, weights = np.array([[u.female_target] for u in sample.utterances]), np.ones(len(sample.utterances))

@@ -13,6 +13,7 @@ import numpy as np
 
 from speaker_age.hints import Array
 from speaker_age.models.lapack import solve_definite
+from speaker_age.models.rows import Rows
 from speaker_age.threads import parallel
 
 ROWS_PER_BLOCK = 2048
@@ -60,12 +61,12 @@ class Machine:
 
 
 def solver(
-    vectors: Array, targets: Array, kernel: Kernel, max_exact: int, folds: Array | None = None, seed: int = 0
+    vectors: Array | Rows, targets: Array, kernel: Kernel, max_exact: int, folds: Array | None = None, seed: int = 0
 ) -> "Exact | FixedSize":
     """Vectors (n, dims); targets (n, outputs); `folds` (n,) numbers each vector's fold for `held_out`."""
     folds = np.zeros(len(vectors), int) if folds is None else folds
     if len(vectors) <= max_exact:
-        return Exact(vectors, targets, kernel, folds)
+        return Exact(vectors[:], targets, kernel, folds)
     return FixedSize(vectors, targets, kernel, folds, max_exact, seed)
 
 
@@ -106,18 +107,24 @@ class Exact:
 class FixedSize:
     """The same methods on `size` support vectors. Each fold's normal equations are gathered once, and they add."""
 
-    def __init__(self, vectors: Array, targets: Array, kernel: Kernel, folds: Array, size: int, seed: int) -> None:
+    def __init__(
+        self, vectors: Array | Rows, targets: Array, kernel: Kernel, folds: Array, size: int, seed: int
+    ) -> None:
         self.vectors, self.kernel, self.folds = vectors, kernel, folds
-        self.support = vectors[np.sort(np.random.default_rng(seed).choice(len(vectors), size, replace=False))]
+        chosen = np.sort(np.random.default_rng(seed).choice(len(vectors), size, replace=False))
+        self.support = vectors[chosen]
+        gram = kernel(self.support, self.support)
         # The last unknown is the bias, which is not penalised. The small diagonal outweighs float32's rounding.
-        self.penalty = np.pad(kernel(self.support, self.support) + 1e-4 * np.eye(size), (0, 1))
+        self.penalty = np.pad(gram, (0, 1))
+        self.penalty[range(size), range(size)] += 1e-4
         self.left = {fold: np.zeros((size + 1, size + 1)) for fold in np.unique(folds)}
         self.right = {fold: np.zeros((size + 1, targets.shape[1])) for fold in self.left}
         squares = np.vecdot(self.support, self.support)
 
         def equations(rows: Array) -> tuple[Array, Array]:
-            design = np.ones((len(rows), size + 1))
-            design[:, :-1] = kernel(vectors[rows], self.support, squares)
+            design, known = np.ones((len(rows), size + 1)), np.isin(rows, chosen)
+            design[known, :-1] = gram[np.searchsorted(chosen, rows[known])]
+            design[~known, :-1] = kernel(vectors[rows[~known]], self.support, squares)
             return design.T @ design, design.T @ targets[rows]
 
         for fold in self.left:
@@ -142,7 +149,10 @@ class FixedSize:
         return _machine(self.kernel, self.support, solutions[:-1], solutions[-1])
 
     def held_out(self, ridges: Sequence[float]) -> Array:
-        parts = [self.fit(ridges, without=fold).predict(self.vectors[self.folds == fold]) for fold in self.left]
+        parts = [
+            self.fit(ridges, without=fold).predict(self.vectors[np.flatnonzero(self.folds == fold)])
+            for fold in self.left
+        ]
         return np.vstack(parts)[np.argsort(np.argsort(self.folds, kind="stable"))]
 
 

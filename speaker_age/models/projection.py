@@ -1,10 +1,12 @@
 """What comes before a kernel: centring, scaling, within-class covariance normalisation, length normalisation."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from speaker_age.hints import Array
+from speaker_age.models.rows import Rows, blocks_of
 
 WCCN_SHRINKAGE = 0.1  # of the mean variance; without it, directions that no speaker varied in would explode
 
@@ -28,18 +30,32 @@ class Projection:
 
 
 def fit_projection(
-    vectors: Array, standardise: bool, speakers: Array | None = None, length_norm: bool = False
+    vectors: Array | Rows, standardise: bool, speakers: Array | None = None, length_norm: bool = False
 ) -> Projection:
     """Vectors (n, dims). With `speakers`, (n,) of integers, the variation within each is whitened (WCCN)."""
-    mean = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
-    variance = sum(np.square(block - mean).sum(axis=0) for block in np.array_split(vectors, len(vectors) // 512 + 1))
-    variance = variance / len(vectors)
+    mean, variance = _mean_and_variance(vectors)
     varies = variance > 1e-12 * mean**2 + 1e-30
     scale = varies / np.sqrt(np.where(varies, variance, 1)) if standardise else np.ones_like(variance)
     scale /= np.sqrt(max(variance @ scale**2, 1e-30))
     plain = Projection(mean, scale.astype(np.float32), None, False)
-    whitener = None if speakers is None else wccn(plain(vectors), speakers)
+    whitener = None if speakers is None else wccn(plain(vectors[:]), speakers)
     return replace(plain, whitener=whitener, length_norm=length_norm)
+
+
+def _mean_and_variance(vectors: Array | Rows) -> tuple[Array, Array]:
+    """Over the rows that are not NaN, which stands for a missing vector. (n, dims) -> (dims,) twice."""
+
+    def present() -> Iterator[Array]:
+        for block in map(vectors.__getitem__, blocks_of(len(vectors))):
+            missing = np.isnan(block[:, 0])
+            yield block[~missing] if missing.any() else block
+
+    count, total = 0, np.zeros(vectors.shape[1])
+    for block in present():
+        count, total = count + len(block), total + block.sum(axis=0, dtype=np.float64)
+    mean = (total / max(count, 1)).astype(np.float32)
+    squares = sum((np.square(block - mean).sum(axis=0) for block in present()), np.zeros(len(mean)))
+    return mean, squares / max(count, 1)
 
 
 def wccn(vectors: Array, speakers: Array) -> Array:

@@ -19,6 +19,7 @@ from speaker_age.data.windows import Window, window_of
 from speaker_age.errors import UserError
 from speaker_age.files.text import shown
 from speaker_age.hints import Array
+from speaker_age.models.rows import Rows
 from speaker_age.settings import Settings
 from speaker_age.stages.input_archives import Input, joined_archive
 from speaker_age.vectors import KINDS
@@ -84,9 +85,13 @@ class VectorInputs:
         """A row for each window of these utterances, and the windows."""
         by_id = {utterance.id: utterance for utterance in utterances}
         windows = [w for w in self.windows(spec) if w.utterance in by_id] if spec.kinds else whole_windows(by_id)
-        return Examples(
-            [by_id[window.utterance] for window in windows], self.vectors(windows) if windows else {}
-        ), windows
+        read = self._on_disk if spec.backend.streams else self._stack
+        vectors = {kind: read(kind, windows) for kind in self.archives if windows}
+        return Examples([by_id[window.utterance] for window in windows], vectors), windows
+
+    def _on_disk(self, kind: str, windows: Sequence[Window]) -> Rows:
+        shape = len(windows), self._stack(kind, windows[:1]).shape[1]
+        return Rows(shape, lambda rows: self._stack(kind, [windows[row] for row in rows]))
 
     def _stack(self, kind: str, windows: Sequence[Window]) -> Array:
         archive = self.archives[kind]
@@ -96,6 +101,9 @@ class VectorInputs:
         if max(found.shape[1:]) != found[0].size:
             raise UserError(f"{self.sources[kind][0].path} holds matrices of {found.shape[1:]}. Name vectors.")
         found = found.reshape(len(found), -1)
+        if found.shape[1] != (size := next(archive.read(archive.keys[:1])).size):
+            place = self.sources[kind][0].path
+            raise UserError(f"{place}: {shown(present[0])} has {found.shape[1]} numbers, unlike the first with {size}.")
         if kind not in KINDS and (bad := np.flatnonzero(~np.isfinite(found).all(axis=1))).size:
             place = self.sources[kind][0].path
             raise UserError(f"{place}: {shown(present[bad[0]])} has NaN or infinity. Compute it again, or remove it.")

@@ -1,11 +1,12 @@
 """Refusing, before any long work, settings that cannot fit in memory or on the disk."""
 
 import shutil
+from collections.abc import Iterable
 
 from speaker_age.data.keyed import read_table
 from speaker_age.errors import UserError
 from speaker_age.vectors import KINDS
-from speaker_age.workflow.experiment import Experiment
+from speaker_age.workflow.experiment import DEGRADED, Experiment
 from speaker_age.workflow.memory import memory_limit
 from speaker_age.workflow.shards import local_threads
 
@@ -48,17 +49,20 @@ def memory_estimates(exp: Experiment, training_utterances: int) -> dict[str, flo
     support = min(settings.lssvr.max_exact, examples)
     matrices = 9 if examples > support else 4
     estimates["--max-exact"] = kernels = matrices * 8 * support**2
-    remedy = "--num-gaussians or --degraded-copies, or leave the fusion out with --systems ivector_lssvr"
-    estimates[remedy] = (
-        kernels + 2.3 * examples * _vector_size(exp) * FLOAT
-    )  # as they are and scaled, with some to spare
+    held = [
+        (support if spec.backend.streams else examples if DEGRADED in exp.training_sets(spec) else training_utterances)
+        * _vector_size(exp, spec.kinds)
+        for spec in exp.specs.values()
+    ]
+    # They are held as they are and scaled, with some to spare.
+    estimates["--num-gaussians or --degraded-copies"] = kernels + 2.3 * max(held) * FLOAT
     return estimates
 
 
 def disk_estimate(exp: Experiment, counts: dict[str, int], mean_seconds: float) -> float:
     settings, training = exp.settings, _with_copies(exp, counts["train"])
     utterances, dims = sum(counts.values()) - counts["train"] + training, 3 * settings.features.num_ceps
-    each = _vector_size(exp) + (settings.ubm.num_gaussians * (dims + 1) if exp.needs_extractor else 0)
+    each = _vector_size(exp, exp.kinds) + (settings.ubm.num_gaussians * (dims + 1) if exp.needs_extractor else 0)
     frames = mean_seconds * SPEECH_SHARE * 1000 / settings.features.frame_shift if exp.needs_feats else 0
     # Each held-out fold has statistics of its own; large corpora need fewer folds than are set.
     held_out = min(settings.held_out.held_out_folds * training, max(training, 40_000))
@@ -70,5 +74,5 @@ def _with_copies(exp: Experiment, utterances: int) -> int:
     return utterances * (1 + exp.settings.degradation.degraded_copies) if exp.degraded_kinds else utterances
 
 
-def _vector_size(exp: Experiment) -> int:
-    return sum(KINDS[kind].size(exp.settings) for kind in exp.kinds if kind in KINDS)
+def _vector_size(exp: Experiment, kinds: Iterable[str]) -> int:
+    return sum(KINDS[kind].size(exp.settings) for kind in kinds if kind in KINDS)
