@@ -6,6 +6,7 @@ A speaker id that two of them use is refused, since only you know whether it is 
 
 from pathlib import Path
 
+from speaker_age.data.extras import is_label
 from speaker_age.data.keyed import read_keyed
 from speaker_age.errors import UserError
 from speaker_age.files.text import Problems
@@ -49,7 +50,8 @@ def main() -> None:
     combined = combine(sources, args.shared_speakers, args.allow_pipes)
     refuse_to_lose(args.out, combined)
     save_directories({args.out: combined}, args.data)
-    if left_out := sorted({name for source in sources.values() for name in source.extras} - set(combined.extras)):
+    names = {name for source in sources.values() for name in source.extras if not is_label(name)}
+    if left_out := sorted(names - set(combined.extras)):
         print(f"  left out, because only some inputs have them: {', '.join(left_out)}")
 
 

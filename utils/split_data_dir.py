@@ -1,13 +1,18 @@
 #!/usr/bin/env -S sh -c 'exec "${0%/*}/../utils/python" "$0" "$@"'
-"""Split a data directory into OUT/train and OUT/test by speaker, balanced in age, gender and class."""
+"""Split a data directory into OUT/train and OUT/test by speaker, balanced in age, gender and class.
+
+Speakers whose audio overlaps stay on one side. The same audio under two speakers is refused.
+"""
 
 from pathlib import Path
 
 from speaker_age.data.datadir import read_data_dir
 from speaker_age.data.splits import hold_out, speaker_folds
+from speaker_age.data.summary import Notes
 from speaker_age.errors import UserError
 from speaker_age.program import positive, run
 from speaker_age.tools.directory import Directory, save_directories, tool_parser
+from speaker_age.tools.split import with_joint_speakers
 
 
 def main() -> None:
@@ -26,18 +31,25 @@ def main() -> None:
         parser.error("give --folds N, at least 2, together with --fold K, at most N")
 
     utterances = read_data_dir(args.data, allow_pipes=args.allow_pipes)
-    speakers = len({u.speaker for u in utterances})
-    if speakers < 2:
+    if len({u.speaker for u in utterances}) < 2:
         raise UserError(f"{args.data} has one speaker, who cannot be on both sides. Add speakers, or correct utt2spk.")
+    notes = Notes()
+    joint = with_joint_speakers(utterances, args.data, notes)
+    speakers = len({u.speaker for u in joint})
+    if speakers < 2:
+        raise UserError(
+            f"overlapping audio links all the speakers of {args.data}, so no side could be free of the other. "
+            "Leave out whoever is in every recording, such as an interviewer, or trim the overlaps in segments."
+        )
     if args.folds:
-        folds = speaker_folds(utterances, args.folds, args.seed)
-        test = folds.pop(args.fold - 1)
-        train = [u for fold in folds for u in fold]
+        chosen = speaker_folds(joint, args.folds, args.seed)[args.fold - 1]
     else:
-        count = min(max(round(args.test_fraction * speakers), 1), speakers - 1)
-        train, test = hold_out(utterances, count, args.seed)
-    source = Directory.around(utterances, args.data)
+        _, chosen = hold_out(joint, min(max(round(args.test_fraction * speakers), 1), speakers - 1), args.seed)
+    tested, source = {u.id for u in chosen}, Directory.around(utterances, args.data)
+    train, test = [u for u in utterances if u.id not in tested], [u for u in utterances if u.id in tested]
     save_directories({args.out / "train": source.subset(train), args.out / "test": source.subset(test)}, [args.data])
+    for line in notes.lines():
+        print(line)
 
 
 if __name__ == "__main__":

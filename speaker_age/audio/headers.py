@@ -55,7 +55,9 @@ def wav_layout(source: Source) -> WavLayout:
 
     size = source.size - offset
     if stated > size and not _is_guess(stated, size + SLACK_SECONDS * bytes_per_second, source.piped):
-        raise truncated(source, f"its header promises {stated} bytes of samples, and {size} are there")
+        if not source.may_be_cut:
+            raise truncated(source, f"its header promises {stated} bytes of samples, and {size} are there")
+        source.notes.append("the pipeline wrote less than its header promises")
     if stated < size and _samples_end_at(source, offset + stated + stated % 2, may_be_padding=stated > 0):
         size = stated
     return WavLayout(coding, bits, rate, channels, offset, size, size == stated)

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterable
 
 from speaker_age.data.datadir import Utterance
-from speaker_age.data.keyed import is_command
+from speaker_age.data.keyed import file_and_offset, is_command
 
 STAMPS_FILE = "stamps"
 SAMPLED_BYTES = 256
@@ -18,7 +18,7 @@ def audio_stamps(utterances: Iterable[Utterance]) -> dict[str, str]:
     stamps = {}
     for u in utterances:
         if u.audio not in states:
-            states[u.audio] = _command_state(u.audio) if is_command(u.audio) else _file_state(u.audio)
+            states[u.audio] = _command_state(u.audio) if is_command(u.audio) else _entry_state(u.audio)
         text = f"{u.start} {u.end} {u.channel} {states[u.audio]}"
         stamps[u.id] = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
     return stamps
@@ -26,7 +26,12 @@ def audio_stamps(utterances: Iterable[Utterance]) -> dict[str, str]:
 
 def _command_state(command: str) -> object:
     """Any word of a command may name a file that it reads."""
-    return command, [_file_state(word.strip("'\"<|")) for word in command.split()]
+    return command, [_entry_state(word.strip("'\"<|")) for word in command.split()]
+
+
+def _entry_state(audio: str) -> object:
+    path, offset = file_and_offset(audio)
+    return _file_state(path) if offset is None else (_file_state(path), offset)
 
 
 def _file_state(path: str) -> tuple[int, int, bytes] | None:

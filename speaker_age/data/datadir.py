@@ -9,7 +9,7 @@ from typing import Any
 from speaker_age.data import fields
 from speaker_age.data.added_segments import cut_recordings, segments_were_added
 from speaker_age.data.fields import Span, number_text
-from speaker_age.data.keyed import KeyedFile, is_audio_file, is_command, locate, read_keyed, write_keyed
+from speaker_age.data.keyed import KeyedFile, audio_exists, is_command, locate, read_keyed, write_keyed
 from speaker_age.errors import UserError
 from speaker_age.files.text import Problems, shown
 
@@ -23,7 +23,7 @@ SYNTHETIC = "synthetic"  # an empty file that marks generated voices, in every r
 class Utterance:
     id: str
     recording: str  # the key in wav.scp; equals `id` where there are no segments
-    audio: str  # an absolute path, or a command that ends in "|"
+    audio: str  # an absolute path, perhaps with ":offset" into an archive, or a command that ends in "|"
     speaker: str
     start: float = 0.0
     end: float | None = None  # None: to the end of the recording
@@ -287,8 +287,11 @@ def _find_audio(
     audio = dict(commands)
     for key, entry in paths.items():
         path = located.get(entry, entry)
-        if not check_audio or is_audio_file(path):
+        if not check_audio or audio_exists(path):
             audio[key] = path
+        elif entry in ("-", "/dev/stdin") or Path(path).is_fifo():
+            fault = f"{shown(entry)} is a stream, which can be read only once. Save it, and name the file."
+            problems.add("audio", f"{recordings.place(key)}: {fault}")
         else:
             where = " (relative to the working directory, the data directory or its parent)" if entry in located else ""
             problems.add(

@@ -1,6 +1,7 @@
 """Kaldi's `<key> <value>` text files, and the audio paths in wav.scp."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -67,14 +68,20 @@ def is_command(audio: str) -> bool:
     return audio.endswith("|")
 
 
+def file_and_offset(audio: str) -> tuple[str, int | None]:
+    """`wav.ark:123` is the recording at that byte of an archive, unless a file has that very name."""
+    found = re.fullmatch(r"(.+):(\d{1,18})", audio)
+    return (found[1], int(found[2])) if found and not is_audio_file(audio) else (audio, None)
+
+
 def locate(entries: Iterable[str], bases: Iterable[Path], listing: Path) -> dict[str, str]:
     """Absolute paths for the relative ones among `entries`, all from the first base that holds the most."""
-    relative = [entry for entry in entries if not entry.startswith("/")]
+    relative = [entry for entry in dict.fromkeys(entries) if not entry.startswith("/")]
     found = {base: _existing(base, relative) for base in dict.fromkeys(base.resolve() for base in bases)}
     best = max(found, key=lambda base: len(found[base]))
     for other in [base for base in found if base != best]:
         for entry in sorted(found[best] & found[other]):
-            if not (best / entry).samefile(other / entry):
+            if not Path(file_and_offset(f"{best}/{entry}")[0]).samefile(file_and_offset(f"{other}/{entry}")[0]):
                 raise UserError(
                     f"{listing}: {shown(entry)} names one file under {best} and another under {other}. "
                     "Write absolute paths, or run from another folder."
@@ -88,6 +95,12 @@ def is_audio_file(path: str) -> bool:
     return os.path.isfile(path)  # noqa: PTH113 - several times quicker than pathlib, and never raises
 
 
+def audio_exists(audio: str) -> bool:
+    """For a path in wav.scp, which may lead into an archive."""
+    return is_audio_file(file_and_offset(audio)[0])
+
+
 def _existing(base: Path, entries: list[str]) -> set[str]:
     has_top = cache(lambda name: os.path.lexists(f"{base}/{name}"))  # rules out a wrong base with one look
-    return {entry for entry in entries if has_top(entry.partition("/")[0]) and is_audio_file(f"{base}/{entry}")}
+    possible = (entry for entry in entries if "/" not in entry or has_top(entry.partition("/")[0]))
+    return {entry for entry in possible if audio_exists(f"{base}/{entry}")}

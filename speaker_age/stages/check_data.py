@@ -1,13 +1,11 @@
 """Stage 0: reading an experiment's data directories, and refusing what would give wrong or flattering results."""
 
-import hashlib
-import os
 from collections import Counter
 from pathlib import Path
 
+from speaker_age.audio.shared import shared_audio
 from speaker_age.backends.systems import labelled_for
 from speaker_age.data.datadir import Utterance, read_data_dir
-from speaker_age.data.keyed import is_command
 from speaker_age.data.speakers import lookalikes
 from speaker_age.data.weights import corpus_factors
 from speaker_age.errors import UserError
@@ -89,31 +87,9 @@ def _check_separate(train: list[Utterance], test: list[Utterance], source: Path,
         for speaker, other in lookalikes(*speakers).items():
             remedy = "If they are two people, add --similar-speakers distinct"
             problems.add("spelling", f"speaker {speaker} looks like the training speaker {other}. {remedy}")
-    identity = _identities({u.audio for u in train}, {u.audio for u in test})
-    trained: dict[str, list[Utterance]] = {}
-    for utterance in train:
-        trained.setdefault(identity[utterance.audio], []).append(utterance)
-    for one in test:
-        if copy := next((u for u in trained.get(identity[one.audio], []) if _overlap(one, u)), None):
-            problems.add("audio", f"{one.id} is the same audio as the training utterance {copy.id}")
+    tested = set(map(id, test))  # both sets may use one id
+    for pair in shared_audio([*train, *test]):
+        trained, one = sorted(pair, key=lambda u: id(u) in tested)
+        if id(one) in tested and id(trained) not in tested:
+            problems.add("audio", f"{one.id} is the same audio as the training utterance {trained.id}")
     problems.raise_any(source, "Keep each speaker and recording on one side; utils/split_data_dir.py does that.")
-
-
-def _overlap(one: Utterance, other: Utterance) -> bool:
-    if None not in (one.channel, other.channel) and one.channel != other.channel:
-        return False
-    return one.start < (other.end or float("inf")) and other.start < (one.end or float("inf"))
-
-
-def _identities(train: set[str], test: set[str]) -> dict[str, str]:
-    """A name for each recording that its copies share. Only files of a size found on both sides are opened."""
-    sizes = {audio: 0 if is_command(audio) else Path(audio).stat().st_size for audio in train | test}
-    shared_sizes = {sizes[audio] for audio in train} & {sizes[audio] for audio in test}
-    identity = {audio: audio for audio in sizes}
-    for audio, size in sizes.items():
-        if size in shared_sizes and size > 2048:
-            with Path(audio).open("rb", buffering=0) as stream:
-                pieces = b"".join(os.pread(stream.fileno(), 512, size * quarter // 4) for quarter in (1, 2, 3))
-            if len(set(pieces)) > 32:  # files of silence are alike without being copies
-                identity[audio] = f"{size} {hashlib.sha256(pieces).hexdigest()}"
-    return identity

@@ -6,6 +6,7 @@ from pathlib import Path
 from speaker_age.audio.stamps import STAMPS_FILE, audio_stamps
 from speaker_age.audio.survey import LONGEST_WINDOW, NARROW_RATE, Survey, survey
 from speaker_age.data.datadir import SYNTHETIC, Utterance, data_dir_files, write_data_dir
+from speaker_age.data.extras import is_label, read_extras, write_tables
 from speaker_age.data.keyed import read_table, write_keyed
 from speaker_age.files import conf
 from speaker_age.settings import Settings
@@ -18,13 +19,17 @@ SURVEYED_SETTINGS = ("audio", "windows")
 
 
 def copy_data(utterances: list[Utterance], source: Path, out: Path, train: Path, settings: Settings) -> None:
-    """The copy has absolute paths. That of the training set, `train`, settles the settings for all the others."""
-    stamps = audio_stamps(utterances)
+    """The copy has absolute paths. That of the training set, `train`, settles the settings for all the others.
+
+    Further labels come along for the report. Later stages depend on single files of the copy, and on none of these.
+    """
+    stamps, labels = audio_stamps(utterances), read_extras(source, utterances, is_label)
     inherited = [folder for folder, _ in parents_outputs(train) if folder.name == train.name]
     leader = next(iter(inherited), train if out != train else None)
 
     def build(partial: Path) -> str:
         write_data_dir(utterances, partial)
+        write_tables(labels, partial)
         write_keyed(partial / STAMPS_FILE, stamps)
         found = read_survey(leader) if leader else survey(utterances, settings)
         found.write(partial / SURVEY_FILE)
@@ -33,7 +38,7 @@ def copy_data(utterances: list[Utterance], source: Path, out: Path, train: Path,
         counts = f"{len(utterances)} utterances of {len({u.speaker for u in utterances})} speakers"
         return f"{counts}, {describe_settled(found, settings)}"
 
-    extra = digest([data_dir_files(utterances), stamps, (source / SYNTHETIC).is_file()])
+    extra = digest([data_dir_files(utterances), labels, stamps, (source / SYNTHETIC).is_file()])
     inputs = [leader / SURVEY_FILE] if leader else []
     Output(out, [__name__], conf.values_of(settings, SURVEYED_SETTINGS), inputs, extra).make(build)
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from speaker_age.data.datadir import Utterance, write_data_dir
+from speaker_age.data.extras import extras_of, is_label, read_extras, write_tables
 from speaker_age.data.windows import read_windows
 from speaker_age.errors import UserError
 from speaker_age.files import conf
@@ -23,6 +24,7 @@ def run_folds(exp: Experiment, name: str, test_sides: Sequence[list[Utterance]],
     if exp.needs_feats:
         _check_no_copies(exp)
     home, numbers = exp.folder / name, [str(number + 1) for number in range(len(test_sides))]
+    labels = read_extras(exp.folder / "data/train", exp.utterances("train"), is_label)
     with whole_folder(home / "splits") as partial:
         for number, test in zip(numbers, test_sides, strict=True):
             speakers = {utterance.speaker for utterance in test}
@@ -30,6 +32,7 @@ def run_folds(exp: Experiment, name: str, test_sides: Sequence[list[Utterance]],
             for part, utterances in ("train", train), ("test", test):
                 (partial / number / part).mkdir(parents=True)
                 write_data_dir(utterances, partial / number / part)
+                write_tables(extras_of(labels, utterances), partial / number / part)
     # The parent has judged the share of unusable audio already; a fold may hold all of it by chance.
     values = values | {"max_skipped": 1}
     subs = [SubExperiment(home / n, exp.folder, SCORES_STAGE, values, home / "splits" / n) for n in numbers]

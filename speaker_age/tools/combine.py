@@ -1,19 +1,18 @@
 """Several data directories made into one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
-from os.path import realpath
 from pathlib import Path
 
 from tqdm import tqdm
 
 from speaker_age.audio.reading import open_clips
+from speaker_age.audio.shared import shared_audio
 from speaker_age.data.datadir import Utterance
+from speaker_age.data.extras import Tables, is_label
 from speaker_age.data.fields import parse_number
 from speaker_age.data.ids import as_id
-from speaker_age.data.keyed import is_command
 from speaker_age.data.speakers import lookalikes
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.files.text import counted, shown
@@ -26,9 +25,9 @@ RENAME = "--shared-speakers rename"
 
 def combine(sources: Mapping[Path, Directory], shared_speakers: str, allow_pipes: bool) -> Directory:
     """`shared_speakers` says what to do with a speaker id that two sources use: refuse, merge or rename."""
+    _refuse_copies(sources)
     if shared_speakers == "rename":
         sources = _set_apart(sources)
-    _refuse_shared(sources, "stretch of audio", _stretch, "Remove the copies with utils/subset_data_dir.py.")
     if shared_speakers == "refuse":
         remedy = f"For different people add {RENAME}; for the same people, --shared-speakers merge."
         _refuse_shared(sources, "speaker id", lambda u: u.speaker, remedy)
@@ -48,12 +47,8 @@ def combine(sources: Mapping[Path, Directory], shared_speakers: str, allow_pipes
             raise UserError(f"speaker {shown(torn[0])} has two genders. Correct one, or for two people add {RENAME}.")
     utterances = [u if u.gender else replace(u, gender=genders.get(u.speaker)) for u in utterances]
 
-    # Each table is cut to its own directory's ids first, so that its leftovers cannot override another's lines.
-    tables = [part.renamed(part.utterances).extras for part in parts]
-    common = [name for name in tables[0] if all(name in own for own in tables)]
-    extras = {name: dict(chain.from_iterable(own[name].items() for own in tables)) for name in common}
     one_age_each = len({(u.speaker, u.age) for u in utterances}) == len({u.speaker for u in utterances})
-    return Directory(utterances, extras, one_age_each and all(part.ages_by_speaker for part in parts))
+    return Directory(utterances, _joined_extras(parts), one_age_each and all(part.ages_by_speaker for part in parts))
 
 
 def refuse_lookalikes(sources: Mapping[Path, Directory]) -> None:
@@ -70,10 +65,41 @@ def refuse_lookalikes(sources: Mapping[Path, Directory]) -> None:
         owners |= dict.fromkeys(speakers, folder)
 
 
-def _stretch(u: Utterance) -> str:
-    audio = u.audio if is_command(u.audio) else realpath(u.audio)
-    span = "" if (u.start, u.end) == (0, None) else f" from {u.start} to {u.end or 'the end'}"
-    return audio + span + ("" if u.channel is None else f" in channel {u.channel}")
+def _refuse_copies(sources: Mapping[Path, Directory]) -> None:
+    # Two sources may hold equal utterances, so each is known by its identity.
+    owners = {id(u): folder for folder, directory in sources.items() for u in directory.utterances}
+    pairs = shared_audio(u for directory in sources.values() for u in directory.utterances)
+    if copies := [pair for pair in pairs if pair.is_copy and owners[id(pair.one)] != owners[id(pair.other)]]:
+        one, other = (f"{shown(u.id)} in {owners[id(u)]}" for u in copies[0])
+        more = f" ({counted(len(copies), 'such case')} in all)" if copies[1:] else ""
+        raise UserError(
+            f"{one} and {other} are copies of the same stretch of audio{more}. "
+            "Leave the copies out of one directory with utils/subset_data_dir.py."
+        )
+
+
+def _joined_extras(parts: Sequence[Directory]) -> Tables:
+    """A label stays even if only some parts have it. Kaldi's own tables have to list every id, and so do not."""
+    joined: Tables = {}
+    torn = set()
+    for part in parts:
+        for name, values in part.extras.items():
+            if is_label(name) or all(name in other.extras for other in parts):
+                table = joined.setdefault(name, {})
+                if [key for key, value in values.items() if table.setdefault(key, value) != value]:
+                    torn.add(name)
+    # A speaker who is healthy in one directory and ill in another keeps both, as labels of the utterances.
+    for name in filter(is_label, torn):
+        del joined[name]
+        own = {
+            u.id: value
+            for part in parts
+            for u in part.utterances
+            if (value := part.extras.get(name, {}).get(u.speaker))
+        }
+        by_utterance = name.replace("spk2", "utt2", 1)
+        joined[by_utterance] = own | joined.get(by_utterance, {})
+    return joined
 
 
 def _refuse_shared(sources: Mapping[Path, Directory], what: str, key: Callable[[Utterance], str], remedy: str) -> None:

@@ -1,27 +1,22 @@
 """A data directory as the tools in utils/ see it: the utterances, and the other tables that travel with them."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from pathlib import Path
 
 from speaker_age.data.backups import editable_folders
-from speaker_age.data.datadir import FILES, Utterance, data_dir_files, has_labels, read_data_dir
+from speaker_age.data.datadir import Utterance, data_dir_files, has_labels, read_data_dir
+from speaker_age.data.extras import Tables, extras_of, is_label, key_of, read_extras, write_tables
 from speaker_age.data.ids import in_speaker_order
-from speaker_age.data.keyed import write_keyed
 from speaker_age.data.summary import describe
 from speaker_age.errors import UserError
-from speaker_age.files.text import numbered_lines
 from speaker_age.program import Parser, boolean
-
-Tables = dict[str, dict[str, str]]  # by file name, then by key
 
 
 @dataclass(frozen=True)
 class Directory:
     utterances: Sequence[Utterance]
-    extras: Tables  # text, utt2dur and the like, which the recipe itself does not read
+    extras: Tables  # further labels, text, utt2dur and the like
     ages_by_speaker: bool  # spk2age stays spk2age: a new utt2age would silently override later edits to it
 
     @classmethod
@@ -30,9 +25,8 @@ class Directory:
 
     @classmethod
     def around(cls, utterances: Sequence[Utterance], folder: Path) -> "Directory":
-        paths = [path for path in sorted(folder.iterdir()) if path.name not in FILES and _key_of(path.name)]
-        extras = {path.name: _read_extra(path) for path in paths if path.is_file()}
-        return cls(utterances, extras, (folder / "spk2age").exists() and not (folder / "utt2age").exists())
+        ages_by_speaker = (folder / "spk2age").exists() and not (folder / "utt2age").exists()
+        return cls(utterances, read_extras(folder, utterances), ages_by_speaker)
 
     def subset(self, utterances: Sequence[Utterance]) -> "Directory":
         return replace(self, utterances=utterances)
@@ -43,7 +37,7 @@ class Directory:
         extras = {
             name: {key(new): values[key(old)] for old, new in pairs if key(old) in values}
             for name, values in self.extras.items()
-            if (key := _key_of(name))
+            for key in [key_of(name)]
         }
         return replace(self, utterances=utterances, extras=extras)
 
@@ -51,7 +45,7 @@ class Directory:
         files = data_dir_files(self.utterances)
         if self.ages_by_speaker and (ages := files.pop("utt2age", None)):
             files["spk2age"] = {u.speaker: ages[u.id] for u in self.utterances if u.id in ages}
-        return files | self.renamed(self.utterances).extras
+        return files | extras_of(self.extras, self.utterances)
 
     def kaldi_objections(self) -> list[str]:
         """What Kaldi's validator would reject even in sorted files. The recipe minds none of it."""
@@ -62,7 +56,8 @@ class Directory:
         if any(u.channel is not None or (segmented and u.end is None) for u in self.utterances):
             objections.append("segments has a channel, or an end of -1")
         for name, values in self.extras.items():
-            if (key := _key_of(name)) and any(key(u) not in values for u in self.utterances):
+            is_checked = name == "utt2lang" or not is_label(name)
+            if is_checked and any(key not in values for key in map(key_of(name), self.utterances)):
                 objections.append(f"{name} leaves out some ids")
         return objections
 
@@ -82,8 +77,7 @@ def save_directories(outputs: Mapping[Path, Directory], inputs: Sequence[Path]) 
             raise UserError(f"{folder} is an input, and would be overwritten. Choose another output.")
     with editable_folders(outputs) as partials:
         for folder, directory in outputs.items():
-            for name, values in directory.files().items():
-                write_keyed(partials[folder] / name, values)
+            write_tables(directory.files(), partials[folder])
     for folder, directory in outputs.items():
         report(folder, directory)
 
@@ -92,21 +86,3 @@ def report(folder: Path, directory: Directory, more_objections: Sequence[str] = 
     print(f"{folder}: {describe(directory.utterances)}")
     for objection in [*more_objections, *directory.kaldi_objections()]:
         print(f"  fine for this recipe, but not for Kaldi's validator: {objection}")
-
-
-def _key_of(name: str) -> Callable[[Utterance], str] | None:
-    """Which of an utterance's ids a table of this name is keyed by."""
-    for pattern, attribute in [
-        (r"utt2\w+|text|feats\.scp|vad\.scp", "id"),
-        (r"spk2\w+|cmvn\.scp", "speaker"),
-        (r"reco2\w+", "recording"),
-    ]:
-        if re.fullmatch(pattern, name):
-            return attrgetter(attribute)
-    return None
-
-
-def _read_extra(path: Path) -> dict[str, str]:
-    """The values are not ours to judge: a transcript may be empty. Of a repeated key the first stays, as in Kaldi."""
-    rows = (line.split(maxsplit=1) for _, line in reversed(numbered_lines(path)))
-    return {key: "".join(rest) for key, *rest in rows}

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from speaker_age.data.backups import back_up
 from speaker_age.data.datadir import FILES
+from speaker_age.data.extras import Tables
 from speaker_age.data.keyed import keyed_text, read_keyed
 from speaker_age.files.atomic import write_text
 from speaker_age.files.text import Problems
-from speaker_age.tools.directory import Directory, Tables
+from speaker_age.tools.directory import Directory
 
 
 def fixed_files(folder: Path, found: Directory, fixed: Directory) -> Tables:
