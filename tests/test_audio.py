@@ -417,6 +417,21 @@ def test_a_pipe_may_guess_its_size(size, save):
     same(outcome(f"cat {shlex.quote(str(path))} |", allow_pipes=True), VOICE)
 
 
+def test_the_last_stage_of_a_pipeline_may_stop_early(save):
+    path = shlex.quote(str(save(by_libsndfile(np.tile(PCM, 50)))))
+    head = f"head -c {44 + 2 * len(PCM)} |"
+    same(outcome(f"cat {path} | {head}", allow_pipes=True), VOICE)
+    same(outcome(f"(trap '' PIPE; LC_ALL=C cat {path}) | {head}", allow_pipes=True), VOICE)
+
+
+@pytest.mark.parametrize("endian", ["LITTLE", "BIG"])
+def test_a_recording_in_a_kaldi_archive(save, endian):
+    first = b"one " + by_libsndfile(PCM[::-1]) + b"two "
+    path = save(first + by_libsndfile(endian=endian) + b"three " + by_libsndfile(), "wav.ark")
+    same(outcome(f"{path}:{len(first)}"), VOICE)
+    assert "not the start" in reason(f"{path}:1")
+
+
 def test_a_command_that_never_ends_is_stopped(monkeypatch):
     monkeypatch.setattr(sources, "MAX_STREAM_GIGABYTES", 0.002)
     assert "limit" in reason("yes | cat |", allow_pipes=True)

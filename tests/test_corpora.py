@@ -52,7 +52,7 @@ def test_agender(tmp_path):
 def test_agender_oddities(tmp_path, capsys):
     corpus = miniatures.agender(tmp_path / "corpus")
     listing = corpus / "trainSampleList_train.txt"
-    edit(listing, "1 1100 7 x", "1 1100 6 f")
+    edit(listing, "1 1100 7 x", "child 1100 6 f")
     edit(listing, "7 7701 80 m", "5 7701 91 m")
     (corpus / "wav_traindevel/1100/1/a11100s9.raw").rename(corpus / "wav_traindevel/1100/1/a11100s9.wav")
     (corpus / "wav_traindevel/1101/1/a11101s9.raw").unlink()
@@ -61,7 +61,7 @@ def test_agender_oddities(tmp_path, capsys):
     assert (speakers["1100"], speakers["7701"]) == (("CHILD", "f"), ("SM", "m"))
     printed = capsys.readouterr().out
     assert "audio missing: 1 " in printed and "against the list: 4" in printed
-    edit(listing, "1 1100 6 f", "1100 6 f")
+    edit(listing, "child 1100 6 f", "1100 6 f")
     with pytest.raises(UserError, match=r"train\.txt:1: expected"):
         call("local/prepare_agender.py", corpus, tmp_path / "out")
 

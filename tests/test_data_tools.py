@@ -196,3 +196,33 @@ def test_commands_need_permission(tmp_path, name):
     with pytest.raises(UserError, match="--allow-pipes true"):
         tool(name, *folders)
     tool(name, "--allow-pipes", "true", *folders)
+
+
+def test_further_labels_survive_the_tools(tmp_path):
+    one = source(tmp_path / "one", [0, 1], utt2site="s0-a New York\n", spk2health="s0 well\n")
+    files = {"wav.scp": "s0-c c.wav\n", "utt2spk": "s0-c s0\n", "spk2age": "s0 16\n", "spk2health": "s0 ill\n"}
+    tool("combine", "--shared-speakers", "merge", tmp_path / "all", one, make_dir(tmp_path / "two", files))
+    tool("subset", "--gender", "f", tmp_path / "all", tmp_path / "out")
+    tool("fix", tmp_path / "out")
+    assert table(tmp_path / "out/utt2site") == {"s0-a": "New York"}
+    assert table(tmp_path / "out/utt2health") == {"s0-a": "well", "s0-b": "well", "s0-c": "ill"}
+
+
+@pytest.mark.parametrize("container", ["WAV", "FLAC"])
+def test_copies_of_audio_are_noticed(tmp_path, container):
+    one, two = source(tmp_path / "one", [0, 1]), source(tmp_path / "two", [2])
+    samples = np.random.default_rng(0).integers(-999, 999, 8000, "int16")
+    soundfile.write(one / "audio/s0-a.wav", samples, 8000)
+    for copy in one / "audio/s1-b.wav", two / "audio/s2-a.wav":
+        soundfile.write(copy, samples, 8000, format=container)
+    with pytest.raises(UserError, match="s0-a and s1-b are the same audio"):
+        tool("split", one, tmp_path)
+    with pytest.raises(UserError, match=r"s0-a in .* and s2-a in .* are copies"):
+        tool("combine", tmp_path / "all", one, two)
+
+
+def test_split_keeps_speakers_together_whose_turns_overlap(tmp_path):
+    files = {"wav.scp": "q q.wav\nr r.wav\n", "segments": "a q 0 5\nb q 4 9\nc r 0 5\nd r 4 9\n"}
+    data = make_dir(tmp_path / "data", files | {"utt2spk": "a a\nb b\nc c\nd d\n", "utt2age": "a 9\nb 40\nc 9\nd 40\n"})
+    tool("split", data, tmp_path)
+    assert [u.id for u in read(tmp_path / "test")] in (["a", "b"], ["c", "d"])

@@ -7,7 +7,7 @@ import shutil
 import miniatures
 import numpy as np
 import pytest
-from recipes import run, state
+from recipes import copy_data, run, state
 
 from speaker_age.data.archive import Archive
 from speaker_age.data.keyed import read_table
@@ -157,6 +157,15 @@ def test_agender_says_what_it_needs(tmp_path):
     assert "--corpus DIR" in run("egs/agender/run.sh", "--exp", tmp_path / "exp", fails=True)
     output = run("egs/agender/run.sh", "--corpus", tmp_path, "--exp", tmp_path / "exp", fails=True)
     assert "wav_traindevel/<speaker>/<session>" in output
+
+
+def test_agender_runs_on_any_data_and_keeps_further_labels(corpus, tmp_path):
+    data = copy_data(corpus / "train", tmp_path / "data")
+    speakers = set(read_table(data / "utt2spk").values())
+    (data / "spk2site").write_text("".join(f"{speaker} New York\n" for speaker in speakers))
+    run("egs/agender/run.sh", "--data", data, "--exp", tmp_path / "exp", "--stop-stage", 0)
+    train, test = (read_table(tmp_path / "exp/data" / name / "spk2site") for name in ("train", "test"))
+    assert test and train | test == dict.fromkeys(speakers, "New York")
 
 
 def test_speechocean762_prepares_a_given_corpus_and_passes_settings_on(tmp_path):

@@ -6,7 +6,8 @@ from datadirs import assert_kaldi_valid, call
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speaker_age.corpora.table import open_table, read_table
+from speaker_age.corpora.table import read_table
+from speaker_age.corpora.table_sheets import open_table
 from speaker_age.data.datadir import read_data_dir
 from speaker_age.data.summary import Notes
 from speaker_age.errors import UserError
@@ -159,9 +160,14 @@ def test_similar_speakers_are_two_only_on_request(tmp_path):
         prepare(tmp_path, content.replace("S01", "S 1").replace("S1", "S_1"), "--similar-speakers", "distinct")
 
 
-def test_columns_that_are_not_read_are_named(tmp_path, capsys):
-    assert prepare(tmp_path, CLEAN.replace("gender", "gender,site")) == EXPECTED
-    assert "columns not read: 'site'" in capsys.readouterr().out
+def test_other_columns_are_kept_unless_they_are_personal(tmp_path, capsys):
+    content = "path,speaker,age,Study site,Full name,E-mail,dur\nb.wav,s,9,=Leeds  West,Al Li,a@b.c,\n"
+    prepare(tmp_path, content)
+    assert sorted(path.name for path in tmp_path.glob("out/utt2*")) == ["utt2age", "utt2spk", "utt2study_site"]
+    assert (tmp_path / "out/utt2study_site").read_text() == "s-b =Leeds West\n"
+    assert "'Full name', 'E-mail'" in capsys.readouterr().out
+    prepare(tmp_path, content, "--keep-column", "full name")
+    assert (tmp_path / "out/utt2full_name").read_text() == "s-b Al Li\n"
 
 
 def test_an_accent_has_one_spelling(tmp_path):
@@ -225,7 +231,7 @@ def test_any_table_gives_utterances_or_a_clear_error(tmp_path_factory, edits):
         content = content[:position] + insertion + content[position + 1 :]
     path.write_bytes(content.encode())
     try:
-        utterances = read_table(open_table(path, {}), Notes())
+        utterances, _ = read_table(open_table(path, {}), Notes())
     except UserError as error:
         assert str(path) in str(error)
     else:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speaker_age.corpora.table import open_table
+from speaker_age.corpora.table_sheets import open_table
 from speaker_age.errors import UserError
 from speaker_age.files.text import Problems
 

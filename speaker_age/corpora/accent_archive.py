@@ -17,7 +17,6 @@ LAYOUT = """\
   speakers_all.csv     with the columns speakerid, filename, age and sex
   recordings/<filename>.mp3, or recordings/recordings/<filename>.mp3"""
 TABLE = "speakers_all.csv"
-SEXES = GENDERS | {"famale": "f"}  # a slip in the table
 SEGMENT_SECONDS = 5.0
 SEGMENTS_EACH = 4  # as in the data behind the documented figures
 
@@ -39,7 +38,7 @@ def _read_speakers(root: Path, notes: Notes) -> Iterator[Utterance]:
             notes.drop("no possible age or no speaker", name)
         else:
             speaker = as_id(f"saa{row['speakerid']:0>4}")
-            utterance = whole_file(speaker, audio, speaker, age, SEXES.get(row["sex"].lower()))
+            utterance = whole_file(speaker, audio, speaker, age, GENDERS.get(row["sex"].lower()))
             yield replace(utterance, corpus="accent_archive")
 
 

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from speaker_age.data.backups import editable_folders
 from speaker_age.data.datadir import Utterance, write_data_dir
+from speaker_age.data.extras import Tables, extras_of, write_tables
 from speaker_age.data.fields import parse_age
 from speaker_age.data.keyed import is_command
+from speaker_age.data.sheets import read_sheets
 from speaker_age.data.splits import cap_speakers
 from speaker_age.data.spreadsheet import Spreadsheet
 from speaker_age.data.summary import Notes, describe
@@ -77,7 +79,7 @@ def table_rows(
     """The place (file:line) and these cells of each row of a corpus's table. Broken rows are raised after the last."""
     names = {name: [name] for name in (*columns, *optional)}
     problems = Problems()
-    yield from Spreadsheet(path, names, columns, "Use the corpus's own table.", quoted).rows(problems)
+    yield from Spreadsheet(read_sheets(path)[0], names, columns, "Use the corpus's own table.", quoted).rows(problems)
     problems.raise_any(path, "Correct these rows, or unpack the corpus again.")
 
 
@@ -99,7 +101,7 @@ def whole_file(
     return Utterance(key, key, str(path), speaker, age=age, gender=gender, label=label)
 
 
-def save(parts: Mapping[Path, Sequence[Utterance]], notes: Notes) -> None:
+def save(parts: Mapping[Path, Sequence[Utterance]], notes: Notes, labels: Tables | None = None) -> None:
     """Write each data directory whole, and say what is in it and what is not."""
     for folder, utterances in parts.items():
         if not utterances:
@@ -108,6 +110,7 @@ def save(parts: Mapping[Path, Sequence[Utterance]], notes: Notes) -> None:
     with editable_folders(parts) as partials:
         for folder, utterances in parts.items():
             write_data_dir(utterances, partials[folder])
+            write_tables(extras_of(labels or {}, utterances), partials[folder])
     for folder, utterances in parts.items():
         print(f"{folder}: {describe(utterances)}")
     print("\n".join(notes.lines()) or "nothing dropped")

@@ -1,17 +1,19 @@
-"""A user's own recordings, listed in a CSV or TSV file."""
+"""A user's own recordings, listed in a text table or a workbook."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from speaker_age.audio.reading import AUDIO_SUFFIXES
+from speaker_age.corpora.audio_files import AudioFolder
 from speaker_age.corpora.extents import measure
+from speaker_age.corpora.table_audio import with_named_files, with_speakers_files
+from speaker_age.corpora.table_turns import Talk, read_talks, rows_of_turns, tell_voices_apart, turn_files
 from speaker_age.corpora.unread_times import refuse_unread_times
-from speaker_age.data.columns import find_columns
 from speaker_age.data.datadir import Utterance
+from speaker_age.data.extras import Tables
 from speaker_age.data.ids import as_id, prefix_speakers
-from speaker_age.data.keyed import is_audio_file, is_command, locate
+from speaker_age.data.keyed import locate
 from speaker_age.data.overlaps import without_overlapped
 from speaker_age.data.rows import (
     Row,
@@ -23,13 +25,22 @@ from speaker_age.data.rows import (
     parse_rows,
     speaker_genders,
 )
+from speaker_age.data.sheets import is_workbook
 from speaker_age.data.speakers import MAX_AGE_SPREAD
 from speaker_age.data.spreadsheet import Spreadsheet
-from speaker_age.data.stretches import Extent, Stretch, StretchReader, first_channel_of
+from speaker_age.data.stretches import (
+    Extent,
+    Stretch,
+    StretchReader,
+    as_minutes,
+    first_channel_of,
+    typed_as_minutes,
+    within,
+)
 from speaker_age.data.summary import Notes
 from speaker_age.data.time_columns import TIMES
 from speaker_age.errors import UserError
-from speaker_age.files.text import Problems, shown
+from speaker_age.files.text import Problems
 
 
 @dataclass(frozen=True)
@@ -42,48 +53,84 @@ class TableOptions:
     similar_are_distinct: bool = False
     first_channel: int | None = None
     duration_cuts: bool = False  # a duration without a start means the first seconds of the file
+    date_order: str | None = None
+    recorded: str | None = None  # the date of every row that gives none
+    files: str | None = None  # a pattern for the audio that is searched for
+    speakers_by: str | None = None
+    turns: Sequence[Path] | None = None  # None: those that lie with the audio
+    drop_missing: bool = False
 
 
-def open_table(
-    path: Path, titles: Mapping[str, str], ignored: Collection[str] = (), audio_dir: Path | None = None
-) -> Spreadsheet:
-    def is_audio_name(cell: str) -> bool:
-        has_suffix = "." in cell and f".{cell.rpartition('.')[2].lower()}" in AUDIO_SUFFIXES
-        return has_suffix or any(is_audio_file(str(base / cell)) for base in _bases(path, audio_dir))
-
-    return find_columns(path, titles, ignored, is_audio_name)
-
-
-def read_table(table: Spreadsheet, notes: Notes, options: TableOptions | None = None) -> list[Utterance]:
+def read_table(table: Spreadsheet, notes: Notes, options: TableOptions | None = None) -> tuple[list[Utterance], Tables]:
+    """The utterances, and their labels from the columns that are kept."""
     options = options or TableOptions()
     _require_speakers(table, options.one_speaker_per_file)
+    _require_dates(table, options.recorded)
     problems = Problems()
-    rows, dropped = parse_rows(table, problems, notes)
-    located = locate((row.path for row in rows), _bases(table.path, options.audio_dir), table.path)
-    rows = [row for row in _located(rows, located) if _has_audio(row, problems)]
-    refuse_unread_times(table, rows)
-    extents = measure(row.path for row in rows) if table.columns.keys() & {*TIMES, "channel"} else {}
-    reader, dropped = _stretch_reader(table, rows, extents, options), _located(dropped, located)
-    rows = _with_stretches(rows, reader, extents, problems)
+    rows, dropped = parse_rows(table, options.date_order, options.recorded, problems, notes)
+    folder = AudioFolder(options.audio_dir or table.path.parent, options.files)
+    talks = _talks(table, folder, options.turns, problems)
+    if "path" in table.columns:
+        bases = [options.audio_dir] if options.audio_dir else [table.path.parent, Path.cwd()]
+        located = locate((row.path for row in (*rows, *dropped) if row.path), bases, table.path)
+        rows = list(with_named_files(rows, located, folder, problems, notes if options.drop_missing else None))
+        dropped = list(with_named_files([row for row in dropped if row.path], located, folder, Problems(), None))
+    elif not talks:
+        rows, dropped = list(with_speakers_files(rows, dropped, folder, options.speakers_by, notes)), []
+    if talks:
+        rows, dropped = list(rows_of_turns(rows, talks, folder, problems, notes)), []
+    elif "path" in table.columns:
+        refuse_unread_times(table, rows)
+    extents = measure(row.path for row in rows) if talks or table.columns.keys() & {*TIMES, "channel"} else {}
+    read = (lambda row: within(row.stretch, extents.get(row.path))) if talks else _reader(table, rows, extents, options)
+    rows = _with_stretches(rows, read, problems)
     check_shared_files(rows, problems)
     check_other_voices(rows, dropped, problems)
     rows = _with_speakers(rows, options, problems)
     problems.raise_any(table.path, "Correct or delete these rows.")
 
     # A dropped row need not be sound, so its faults are not reported.
-    unlabelled = other_turns(_with_stretches(dropped, reader, extents, Problems()))
-    rows = without_overlapped(rows, unlabelled, extents, notes)
+    unlabelled = other_turns(_with_stretches(dropped, read, Problems()))
+    if extents or any(row.stretch != Stretch() for row in rows):
+        rows = without_overlapped(rows, unlabelled, extents, notes)
     rows.sort(key=lambda row: row.path)
+    utterances = _utterances(rows, extents, options.one_speaker_per_file, notes)
+    pairs = list(zip(utterances, rows, strict=True))
+    labels = {
+        name: {u.id: value for u, row in pairs if (value := " ".join(row.cells.get(name, "").split()))}
+        for name in table.kept
+    }
+    corpora = labels.pop("utt2corpus", {})
+    return [replace(u, corpus=as_id(corpora[u.id])) if u.id in corpora else u for u in utterances], labels
+
+
+def _utterances(rows: list[Row], extents: Mapping[str, Extent], named_by_file: bool, notes: Notes) -> list[Utterance]:
+    """One for each row, in the same order."""
     if any(row.stretch != Stretch() for row in rows):
         return prefix_speakers(_segments(rows, extents, notes))
-    if options.one_speaker_per_file:
+    if named_by_file:
         return [_utterance(row.speaker, row.speaker, row) for row in rows]
     names = _file_names({row.path: row.speaker for row in rows})
     return prefix_speakers([_utterance(names[row.path], names[row.path], row) for row in rows])
 
 
-def _bases(table: Path, audio_dir: Path | None) -> list[Path]:
-    return [audio_dir] if audio_dir else [table.parent, Path.cwd()]
+def _talks(table: Spreadsheet, folder: AudioFolder, named: Sequence[Path] | None, problems: Problems) -> list[Talk]:
+    """Turns that lie with the audio of a table of speakers count unasked, or a second voice would get a label."""
+    if named is None:
+        found = [] if table.columns.keys() & {"path", *TIMES} else read_talks(turn_files(folder), problems)
+        return found if tell_voices_apart(found) else []
+    if named and table.columns.keys() & {"start", "end"}:
+        raise UserError(f"{table.path} has times of its own. Leave out --turns, or add --ignore-column for them.")
+    talks = read_talks(named, problems)
+    if named and not talks:
+        raise UserError(f"{named[0]} holds no RTTM or TextGrid file. Correct --turns.")
+    return talks
+
+
+def _require_dates(table: Spreadsheet, recorded: str | None) -> None:
+    if not (recorded or table.columns.keys() & {"age", "date", "class"}):
+        remedy = "Name its column with --date-column, or give one for all rows, as in --recorded 2024-05"
+        raise table.refusal(table.title("birth"), f"gives no age without a date of recording. {remedy}")
 
 
 def _require_speakers(table: Spreadsheet, one_speaker_per_file: bool) -> None:
@@ -96,37 +143,25 @@ def _require_speakers(table: Spreadsheet, one_speaker_per_file: bool) -> None:
         )
 
 
-def _located(rows: list[Row], located: Mapping[str, str]) -> list[Row]:
-    return [row._replace(path=located.get(row.path, row.path)) for row in rows]
-
-
-def _has_audio(row: Row, problems: Problems) -> bool:
-    if is_command(row.path):
-        message = f"{shown(row.cells['path'])} ends in '|', like a command. Rename the file."
-    elif not is_audio_file(row.path):
-        message = f"there is no file {shown(row.path)}. Correct the path, or use --audio-dir."
-    else:
-        return True
-    problems.add("audio", f"{row.place}: {message}")
-    return False
-
-
-def _stretch_reader(
+def _reader(
     table: Spreadsheet, rows: list[Row], extents: Mapping[str, Extent], options: TableOptions
-) -> StretchReader:
-    first_channel = options.first_channel
+) -> Callable[[Row], Stretch]:
+    first_channel, timed = options.first_channel, table.columns.keys() & TIMES
     if first_channel is None and "channel" in table.columns:
         first_channel = first_channel_of((row.cells["channel"], extents.get(row.path)) for row in rows)
-    return StretchReader(table, (row.cells for row in rows), options.duration_cuts, first_channel)
+    reader = StretchReader(table, (row.cells for row in rows), options.duration_cuts, first_channel)
+    times = ((row.cells[name], extents.get(row.path)) for row in rows for name in timed)
+    mended = timed if is_workbook(table.path) and typed_as_minutes(times) else set()
+    return lambda row: reader.read(
+        {**row.cells, **{name: as_minutes(row.cells[name]) for name in mended}}, extents.get(row.path)
+    )
 
 
-def _with_stretches(
-    rows: list[Row], reader: StretchReader, extents: Mapping[str, Extent], problems: Problems
-) -> list[Row]:
+def _with_stretches(rows: list[Row], read: Callable[[Row], Stretch], problems: Problems) -> list[Row]:
     sound = []
     for row in rows:
         try:
-            sound.append(row._replace(stretch=reader.read(row.cells, extents.get(row.path))))
+            sound.append(row._replace(stretch=read(row)))
         except ValueError as error:
             problems.add("stretch", f"{row.place}: {error}.")
     return sound
@@ -162,7 +197,8 @@ def _segments(rows: list[Row], extents: Mapping[str, Extent], notes: Notes) -> l
 
 
 def _utterance(key: str, recording: str, row: Row) -> Utterance:
-    return Utterance(key, recording, row.path, as_id(row.speaker), *row.stretch, row.age, row.gender, row.label)
+    labels = row.age, row.gender, row.label, "range" if row.age_range else "exact", row.age_range
+    return Utterance(key, recording, row.path, as_id(row.speaker), *row.stretch, *labels)
 
 
 def _file_names(owners: Mapping[str, str]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from speaker_age.files.text import shown
 
 MAX_AGE = 120
 GENDERS = {
-    **dict.fromkeys(["f", "female", "woman", "girl", "w", "female_feminine"], "f"),
+    **dict.fromkeys(["f", "female", "famale", "woman", "girl", "w", "female_feminine"], "f"),
     **dict.fromkeys(["m", "male", "man", "boy", "male_masculine"], "m"),
 }
 # The ways of saying "no value", and of giving a gender that the recipe has no model for.

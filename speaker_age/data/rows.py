@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
-from speaker_age.data.fields import BLANKS, is_number, parse_gender, parse_number
+from speaker_age.data.fields import parse_gender
 from speaker_age.data.ids import as_id
+from speaker_age.data.row_ages import AgeReader, filled
 from speaker_age.data.speakers import lookalikes, too_far_apart
 from speaker_age.data.spreadsheet import Spreadsheet
 from speaker_age.data.stretches import Stretch
 from speaker_age.data.summary import Notes
-from speaker_age.data.units import YEARS, parse_years, years_per_unit
 from speaker_age.files.text import Problems, shown
 
 
@@ -24,53 +24,52 @@ class Row(NamedTuple):
     gender: str | None
     label: str | None
     stretch: Stretch = Stretch()
+    age_range: tuple[float, float] | None = None
 
 
-def parse_rows(table: Spreadsheet, problems: Problems, notes: Notes) -> tuple[list[Row], list[Row]]:
+def parse_rows(
+    table: Spreadsheet, date_order: str | None, recorded: str | None, problems: Problems, notes: Notes
+) -> tuple[list[Row], list[Row]]:
     """The rows that have an age or a class, and those that are dropped for having neither."""
-    rows, dropped = [], []
-    unit = (years_per_unit(table.title("age")) if "age" in table.columns else None) or 1.0
-    for place, cells in table.rows(problems):
-        path = cells["path"] if "/" in cells["path"] else cells["path"].replace("\\", "/")  # typed on Windows
-        speaker = " ".join(normalize("NFC", cells.get("speaker", "")).split())
-        age, label = _filled(cells, "age"), _filled(cells, "class")
-        if not age and not label:
-            notes.drop("rows without an age or class" if "class" in cells else "rows without an age", place)
-            dropped.append(Row(place, cells, path, speaker, None, None, None))
+    records = dict(table.rows(problems))
+    ages, rows = AgeReader(table, list(records.values()), date_order, recorded), []
+    for place, cells in records.items():
+        if cells.get("missing", "").lower() in ("true", "yes", "1"):
+            notes.drop("rows that mark their file as missing", place)
             continue
         try:
-            for name in ("path", "speaker"):
-                if name in cells and not _filled(cells, name):
-                    raise ValueError(f"'{cells[name]}' names no {name}. Every row needs its own")
-            years, gender = _age(cells, unit) if age else None, parse_gender(cells.get("gender", ""))
-            rows.append(Row(place, cells, path, speaker, years, gender, label and as_id(label)))
+            rows.append(_parsed(place, cells, ages))
         except ValueError as error:
             problems.add("value", f"{place}: {error}.")
     for place in table.stray_quotes:
         notes.warn("rows in which a stray quote was read as plain text", place)
-    return rows, dropped
+
+    # People type a speaker's age beside the first turn of a recording, and leave it out of the others.
+    aged = {(row.path, row.speaker): row for row in rows if row.age and row.speaker and "start" in row.cells}
+    kept, dropped = [], []
+    for row in rows:
+        if not row.age and (other := aged.get((row.path, row.speaker))):
+            row = row._replace(age=other.age, age_range=other.age_range)
+        if row.age or row.label:
+            kept.append(row)
+        else:
+            notes.drop("rows without an age or class" if "class" in row.cells else "rows without an age", row.place)
+            dropped.append(row)
+    return kept, dropped
 
 
-def _filled(cells: Mapping[str, str], name: str) -> str | None:
-    return None if cells.get(name, "").lower() in BLANKS else cells[name]
-
-
-def _age(cells: Mapping[str, str], unit: float) -> float:
-    if "age unit" in cells:
-        if cells["age unit"].lower() not in YEARS:
-            raise ValueError(f"'{shown(cells['age unit'])}' is not a unit of age. Write years, months, weeks or days")
-        unit = YEARS[cells["age unit"].lower()]
-    months = _filled(cells, "months")
-    if not months:
-        return parse_years(cells["age"], unit)
-    # Beside whole years, fewer than 12 months can only be those left over. More are the whole age again.
-    if cells["age"].isdecimal() and is_number(months) and 0 <= parse_number(months) < 12:
-        return parse_years(f"{12 * parse_number(cells['age']) + parse_number(months):.4f}", YEARS["months"])
-    years = parse_years(cells["age"], unit)
-    if abs(parse_years(months, YEARS["months"]) - years) > 1:
-        remedy = "Correct one of them, or name the months with --ignore-column"
-        raise ValueError(f"{years:g} years and {months} months are not the same age. {remedy}")
-    return years
+def _parsed(place: str, cells: Mapping[str, str], ages: AgeReader) -> Row:
+    path = cells.get("path", "")
+    path = path if "/" in path else path.replace("\\", "/")  # typed on Windows
+    speaker = " ".join(normalize("NFC", cells.get("speaker", "")).split())
+    age, label = ages.read(cells), filled(cells, "class")
+    if not age and not label:
+        return Row(place, cells, path, speaker, None, None, None)
+    for name in ("path", "speaker"):
+        if name in cells and not filled(cells, name):
+            raise ValueError(f"'{cells[name]}' names no {name}. Every row needs its own")
+    (years, age_range), gender = age or (None, None), parse_gender(cells.get("gender", ""))
+    return Row(place, cells, path, speaker, years, gender, label and as_id(label), age_range=age_range)
 
 
 def check_spellings(rows: Sequence[Row], problems: Problems, similar_are_distinct: bool) -> None:
@@ -90,11 +89,14 @@ def check_spellings(rows: Sequence[Row], problems: Problems, similar_are_distinc
 
 def check_ages(rows: Sequence[Row], problems: Problems, max_spread: float) -> None:
     ages: dict[str, dict[float, str]] = {}
+    bounds: dict[str, list[tuple[float, float]]] = {}
     for row in rows:
         if row.age is not None:
+            bounds.setdefault(row.speaker, []).append(row.age_range or (row.age, row.age))
             ages.setdefault(row.speaker, {}).setdefault(row.age, row.place)
     for speaker, places in ages.items():
-        if too_far_apart(min(places), max(places), max_spread):
+        lows, highs = zip(*bounds[speaker], strict=True)
+        if too_far_apart(min(highs), max(lows), max_spread):
             # The extremes always show, because one of them is the mistake.
             chosen = {min(places), max(places), *list(places)[:4]}
             (age, place), *others = [(age, place) for age, place in places.items() if age in chosen]
@@ -121,7 +123,7 @@ def check_shared_files(rows: Sequence[Row], problems: Problems) -> None:
     for row in rows:
         first = files.setdefault(os.path.realpath(row.path), {}).setdefault(row.stretch, row)
         if first is not row:
-            remedy = "Keep one row, or give each its own start and end."
+            remedy = "Keep one row, give each its own start and end, or add --turns."
             problems.add(
                 "twice", f"{row.place}: {shown(row.cells['path'])} is already listed at {first.place}. {remedy}"
             )
@@ -143,10 +145,10 @@ def _check_open_ends(rows: list[Row], problems: Problems) -> None:
 
 def check_other_voices(rows: Sequence[Row], dropped: Sequence[Row], problems: Problems) -> None:
     """An interviewer's row is dropped for its lack of an age, but still says that the file holds a second voice."""
-    others = {os.path.normpath(row.path): row for row in dropped if _filled(row.cells, "speaker")}
+    others = {os.path.normpath(row.path): row for row in dropped if filled(row.cells, "speaker")}
     for row in rows:
         other = others.get(os.path.normpath(row.path))
-        unbounded = row.stretch.end is None and row.stretch.channel is None and not _filled(row.cells, "end")
+        unbounded = row.stretch.end is None and row.stretch.channel is None and not filled(row.cells, "end")
         if other and other.speaker != row.speaker and unbounded:
             message = f"speaker {shown(other.speaker)} is in this file too, at {other.place}"
             problems.add("voices", f"{row.place}: {message}. Give each turn a start and an end.")
@@ -154,8 +156,8 @@ def check_other_voices(rows: Sequence[Row], dropped: Sequence[Row], problems: Pr
 
 def other_turns(dropped: Iterable[Row]) -> list[Row]:
     """The dropped rows that say who talks, and when or on which channel."""
-    placed = (row for row in dropped if row.stretch != Stretch() or _filled(row.cells, "end"))
-    return [row for row in placed if _filled(row.cells, "speaker")]
+    placed = (row for row in dropped if row.stretch != Stretch() or filled(row.cells, "end"))
+    return [row for row in placed if filled(row.cells, "speaker")]
 
 
 def _first_rows(rows: Iterable[Row]) -> dict[str, Row]:

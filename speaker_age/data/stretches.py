@@ -13,6 +13,7 @@ from speaker_age.files.text import shown
 ROUNDING_SECONDS = 1.0  # tables often give times in whole seconds
 NAMED_CHANNELS = {"l": 0, "left": 0, "a": 0, "r": 1, "right": 1, "b": 1}
 ALL_CHANNELS = {"mono", "stereo", "both", "mix", "mixed"}
+_WHOLE_CLOCK = re.compile(r"(\d+):(\d\d):(\d\d)")
 
 
 class Extent(NamedTuple):
@@ -43,14 +44,7 @@ class StretchReader:
         start, end = self._bounds(self._times(cells, extent.seconds if extent else 0), extent)
         if end is not None and end <= start:
             raise ValueError(f"{start:g} to {end:g} s is no stretch of audio. The end must come after the start")
-        if extent and (start >= extent.seconds or (end or 0) > extent.seconds + ROUNDING_SECONDS):
-            raise ValueError(
-                f"the file lasts {extent.seconds:.2f} s, and this row reaches to {end or start:g} s. "
-                "Correct the times, or put their unit in the titles, as in 'start (ms)'"
-            )
-        if extent and end is not None:
-            end = min(end, extent.seconds)
-        return Stretch(start, end, self._channel(cells.get("channel", ""), extent))
+        return within(Stretch(start, end), extent)._replace(channel=self._channel(cells.get("channel", ""), extent))
 
     def _times(self, cells: Mapping[str, str], longest: float) -> dict[str, float | None]:
         """The times that a row gives. An end of -1 is None: the end of the file, as in Kaldi."""
@@ -118,6 +112,33 @@ class StretchReader:
 
     def _ignoring(self, name: str) -> str:
         return f"--ignore-column '{shown(self._table.title(name))}'"
+
+
+def within(stretch: Stretch, extent: Extent | None) -> Stretch:
+    """The stretch without an overshoot that comes from rounding. Raises a ValueError for a larger one."""
+    start, end, channel = stretch
+    if extent is None:
+        return stretch
+    if start >= extent.seconds or (end or 0) > extent.seconds + ROUNDING_SECONDS:
+        raise ValueError(
+            f"the file lasts {extent.seconds:.2f} s, and this row reaches to {end or start:g} s. "
+            "Correct the times, or put their unit in the titles, as in 'start (ms)'"
+        )
+    return Stretch(start, end and min(end, extent.seconds), channel if extent.channels > 1 else None)
+
+
+def typed_as_minutes(times: Iterable[tuple[str, Extent | None]]) -> bool:
+    """A spreadsheet stores a typed 1:12 as 1:12:00. It shows in that no time has seconds, and most miss their file."""
+    clocks = [(found, extent) for text, extent in times if (found := _WHOLE_CLOCK.fullmatch(text)) and extent]
+    if any(found[3] != "00" for found, _ in clocks):
+        return False
+    seconds = [(3600 * int(found[1]) + 60 * int(found[2]), extent.seconds) for found, extent in clocks]
+    beyond = [time > length + ROUNDING_SECONDS for time, length in seconds if time]
+    return 2 * sum(beyond) > len(beyond)
+
+
+def as_minutes(text: str) -> str:
+    return text.removesuffix(":00") if _WHOLE_CLOCK.fullmatch(text) else text
 
 
 def channel_number(text: str) -> int | None:

@@ -19,6 +19,7 @@ SECONDS = {
     **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 3600.0),
 }
 CLOCK = re.compile(r"(?:(\d{1,3}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
+YEARS_AND_MONTHS = re.compile(r"y[a-z]* ?[;:] ?m", re.IGNORECASE)  # a title such as "age (y;m)"
 
 _WITH_UNIT = re.compile(r"(.*\d) ?([^\W\d_]+)\.?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")  # a decimal number, or one with a thousands separator
@@ -33,6 +34,8 @@ def words(title: str) -> list[str]:
 
 def years_per_unit(title: str) -> float | None:
     """The unit of an age column with this title, or None if the title has none."""
+    if YEARS_AND_MONTHS.search(title):
+        return 1.0
     # In `age at week 12` or `age_w2`, the word counts the rounds of a study.
     own = [re.sub("^age(in)?", "", word) for word in words(re.sub(r"[^\W\d_]+[ _]?\d+", " ", title))]
     if own and own[-1] in ("m", "w", "d"):
