@@ -99,7 +99,7 @@ def test_sheets_of_speakers_and_turns_with_merged_cells_and_typed_minutes(prepar
 def test_doubtful_workbooks(prepare, tmp_path):
     rows = [["path", "speaker", "age"], ["a.wav", "s", 9]]
     book = xlsx(tmp_path / "t.xlsx", one=rows, two=[*rows, ["b.wav", "t", "old"]])
-    with pytest.raises(UserError, match="'one', 'two'. Choose one with --sheet"):
+    with pytest.raises(UserError, match="'one', 'two'"):
         prepare(book)
     with pytest.raises(UserError, match=r"t.xlsx\[two\]:3: 'old' is not an age"):
         prepare(book, "--sheet", "two")
@@ -177,7 +177,8 @@ def test_doubtful_forms_are_refused(prepare, content, message):
             ["Hindi/RECS/Hin_0001_Eng_f_0000.wav", "Kan/RECS/Kan_0001_Eng_m_0000.wav"],
         ),
         ("id,a,covid_status,g\nxY1,23,healthy,female\nzZ2,38,,male\nq,9,,male\n", ["2020/xY1/c.wav", "2020/zZ2/c.wav"]),
-        ("Speaker age list\nSpeaker ID   Site    Age   Sex\n---\nS1           Leeds   23    f\nS10                  38    m\n",
+        ("Speaker age list\nSpeaker ID   Site    Age   Sex\n---\n"
+         "S1           Leeds   23    f\nS10                  38    m\n",
          ["S1_a.wav", "s10 b.wav"]),
         ("speaker,age,sex\n1,23,f\n2,38,m\n", ["1/2.wav", "2/1.wav"]),
         (

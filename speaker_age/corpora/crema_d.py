@@ -6,6 +6,7 @@ from speaker_age.corpora.prepare import child, entries, find_root, whole_file
 from speaker_age.data.datadir import Utterance
 from speaker_age.data.fields import parse_age, parse_gender
 from speaker_age.data.ids import as_id
+from speaker_age.data.sheets import read_sheets
 from speaker_age.data.spreadsheet import Spreadsheet
 from speaker_age.data.summary import Notes
 from speaker_age.files.text import Problems
@@ -37,7 +38,7 @@ def read_crema_d(corpus: Path, notes: Notes) -> list[Utterance]:
 def _read_actors(path: Path) -> dict[str, tuple[float, str | None]]:
     names = {name: [name] for name in ("ActorID", "Age", "Sex")}
     problems, actors = Problems(), {}
-    for place, row in Spreadsheet(path, names, names, "Use the corpus's own table.").rows(problems):
+    for place, row in Spreadsheet(read_sheets(path)[0], names, names, "Use the corpus's own table.").rows(problems):
         try:
             actors[row["ActorID"]] = parse_age(row["Age"]), parse_gender(row["Sex"])
         except ValueError as error:

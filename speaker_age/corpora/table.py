@@ -197,8 +197,10 @@ def _segments(rows: list[Row], extents: Mapping[str, Extent], notes: Notes) -> l
 
 
 def _utterance(key: str, recording: str, row: Row) -> Utterance:
-    labels = row.age, row.gender, row.label, "range" if row.age_range else "exact", row.age_range
-    return Utterance(key, recording, row.path, as_id(row.speaker), *row.stretch, *labels)
+    kind, speaker = "range" if row.age_range else "exact", as_id(row.speaker)
+    return Utterance(
+        key, recording, row.path, speaker, *row.stretch, row.age, row.gender, row.label, kind, row.age_range
+    )
 
 
 def _file_names(owners: Mapping[str, str]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from speaker_age.data.fields import GENDERS, parse_age
 from speaker_age.data.ids import as_id
 from speaker_age.data.keyed import read_keyed
 from speaker_age.data.splits import spread
+from speaker_age.data.sheets import read_sheets
 from speaker_age.data.spreadsheet import Spreadsheet
 from speaker_age.data.summary import Notes
 from speaker_age.errors import UserError
@@ -106,7 +107,7 @@ def _read_meta(path: Path) -> dict[str, dict[str, str]]:
         return {}
     names = {"id": ["VoxCeleb1 ID", "VoxCeleb2 ID"], "gender": ["Gender"], "name": ["VGGFace1 ID"]}
     problems = Problems()
-    table = Spreadsheet(path, names, ["id", "gender"], "Use the corpus's own table.")
+    table = Spreadsheet(read_sheets(path)[0], names, ["id", "gender"], "Use the corpus's own table.")
     rows = {row["id"]: row for _, row in table.rows(problems)}
     problems.raise_any(path, "Use the corpus's own table.")
     return rows

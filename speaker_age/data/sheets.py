@@ -36,7 +36,8 @@ def read_sheets(path: Path) -> list[Sheet]:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-            sheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
+            tells_merges = path.suffix.lower() != ".ods"
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=tells_merges) for name in names)
             return [Sheet(path, _lines(sheet), sheet.name if names[1:] else "", "\t") for sheet in sheets]
     except CalamineError as error:
         raise UserError(f"cannot read {path} as a workbook ({error}). Save it again, without a password.") from None
