@@ -24,7 +24,7 @@ def with_named_files(
             )
         elif is_audio_file(path):
             yield row._replace(path=path)
-        elif row.path and Path(path).is_dir() and (inside := AudioFolder(Path(path), folder.pattern).audio):
+        elif inside := _audio_inside(Path(path), folder):
             yield from (_with_file(row, file) for file in inside)
         elif len(found := folder.named(row.path)) == 1:
             yield _with_file(row, found[0])
@@ -59,6 +59,12 @@ def with_speakers_files(
         if _key(row) not in files:
             notes.drop("speakers without audio", row.speaker)
         yield from (_with_file(row, path) for path in files.get(_key(row), []))
+
+
+def _audio_inside(path: Path, folder: AudioFolder) -> list[Path]:
+    """A stray `.` or `/` in a cell is no speaker's folder."""
+    is_own = path.is_dir() and not folder.root.is_relative_to(path.resolve())
+    return AudioFolder(path, folder.pattern).audio if is_own else []
 
 
 def _key(row: Row) -> str:

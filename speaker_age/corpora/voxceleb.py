@@ -10,8 +10,8 @@ from speaker_age.data.datadir import Utterance
 from speaker_age.data.fields import GENDERS, parse_age
 from speaker_age.data.ids import as_id
 from speaker_age.data.keyed import read_keyed
-from speaker_age.data.splits import spread
 from speaker_age.data.sheets import read_sheets
+from speaker_age.data.splits import spread
 from speaker_age.data.spreadsheet import Spreadsheet
 from speaker_age.data.summary import Notes
 from speaker_age.errors import UserError

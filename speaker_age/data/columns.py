@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 
 from speaker_age.data.fields import is_number
 from speaker_age.data.sheets import Sheet
-from speaker_age.data.spreadsheet import NoHeader, Spreadsheet, matches, plain
+from speaker_age.data.spreadsheet import HINT, NoHeader, Spreadsheet, matches, plain
 from speaker_age.data.time_columns import find_times
 from speaker_age.data.units import YEARS, words, years_per_unit
 from speaker_age.errors import UserError
@@ -59,10 +59,10 @@ def find_columns(
     given = {name: [title] for name, title in titles.items()}
     further_ages = [*_AGES_IN_SMALL_UNITS, *_CHILD_AGES, *_AGE_GROUPS]
     # The stand-ins only help to find the header. Which of them is read is settled below.
-    hints = {f"hint {title}": [title] for title in (*SPEAKER_STAND_INS, *DETAILS["birth"])}
+    hints = {HINT + title: [title] for title in (*SPEAKER_STAND_INS, *DETAILS["birth"])}
     names = TITLES | {"age": TITLES["age"] + further_ages} | given | hints
-    key = "|".join(["path", "speaker", *(f"hint {title}" for title in SPEAKER_STAND_INS)])
-    age = "|".join(["age", "birth", *(f"hint {title}" for title in DETAILS["birth"])])
+    key = "|".join(["path", "speaker", *(HINT + title for title in SPEAKER_STAND_INS)])
+    age = "|".join(["age", "birth", *(HINT + title for title in DETAILS["birth"])])
     required = [key, *titles] if "class" in titles else [key, age, *titles]
     table = Spreadsheet(sheet, names, required, ADVICE, is_key=is_audio_name, last_resort=further_ages)
     for title in ignored:

@@ -38,15 +38,15 @@ def read_sheets(path: Path) -> list[Sheet]:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
             tells_merges = path.suffix.lower() != ".ods"
             sheets = (book.get_sheet_by_name(name, load_merged_cells=tells_merges) for name in names)
-            return [Sheet(path, _lines(sheet), sheet.name if names[1:] else "", "\t") for sheet in sheets]
+            return [Sheet(path, _lines(sheet, tells_merges), sheet.name if names[1:] else "", "\t") for sheet in sheets]
     except CalamineError as error:
         raise UserError(f"cannot read {path} as a workbook ({error}). Save it again, without a password.") from None
 
 
-def _lines(sheet: CalamineSheet) -> list[str]:
+def _lines(sheet: CalamineSheet, tells_merges: bool) -> list[str]:
     """One for each row, so that messages give the numbers that the spreadsheet shows."""
     rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+    for (top, left), (bottom, _) in (tells_merges and sheet.merged_cell_ranges) or []:
         for row in rows[top + 1 : bottom + 1]:  # a speaker's cell may reach over all their turns
             row[left : left + 1] = rows[top][left : left + 1]
     return ["\t".join(row) for row in rows] or [""]

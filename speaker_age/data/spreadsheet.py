@@ -12,6 +12,7 @@ from speaker_age.files.text import Problems, shown
 
 SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 50
+HINT = "hint "  # begins the name of a column that only helps to find the header, and so may occur twice
 DATE_FORMAT = re.compile(r"\b[dmy]{1,4}[./-][dmy]{1,4}[./-][dmy]{1,4}\b")
 
 
@@ -57,7 +58,7 @@ class Spreadsheet:
 
     def use(self, name: str, candidates: Sequence[int]) -> None:
         """Read the one column among `candidates`, if there is any, as `name`."""
-        if len(candidates) > 1:
+        if len(candidates) > 1 and not name.startswith(HINT):
             rivals = " and ".join(f"'{shown(self.header[index])}'" for index in candidates[:5])
             raise UserError(f"{self.header_place}: {rivals} could each be the {name} column. {self._advice}")
         if candidates:
