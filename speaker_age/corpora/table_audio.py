@@ -1,5 +1,6 @@
 """From the rows of a table to its audio files: by a path, by a bare name, or by the speaker alone."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -46,8 +47,8 @@ def with_speakers_files(
     if rows and not owners:
         raise UserError(
             f"{rows[0].place}: the table has no column 'path', and no audio under {folder.root} has a folder or a "
-            f"name that begins with a speaker, such as '{shown(_key(rows[0]))}'. Add --path-column, --audio-dir or "
-            "--turns."
+            f"name that begins with a speaker, such as '{shown(_key(rows[0]))}'. Add --path-column, --audio-dir, "
+            "--speaker-column or --turns."
         )
     files: dict[str, list[Path]] = {}
     for path in folder.audio:
@@ -63,7 +64,8 @@ def with_speakers_files(
 
 def _audio_inside(path: Path, folder: AudioFolder) -> list[Path]:
     """A stray `.` or `/` in a cell is no speaker's folder."""
-    is_own = path.is_dir() and not folder.root.is_relative_to(path.resolve())
+    is_folder = os.path.isdir(path)  # noqa: PTH112 - pathlib raises if the name is too long
+    is_own = is_folder and not folder.root.is_relative_to(path.resolve())
     return AudioFolder(path, folder.pattern).audio if is_own else []
 
 
