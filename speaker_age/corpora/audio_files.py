@@ -42,15 +42,18 @@ class AudioFolder:
     def _by_name(self) -> dict[str, list[Path]]:
         index: dict[str, list[Path]] = {}
         for path in self.audio:
-            for name in path.stem, path.name:
-                index.setdefault(_folded(name), []).append(path)
+            folder = _folded(path.parent.name)  # a name such as 001 may be in every folder
+            for name in map(_folded, (path.stem, path.name)):
+                index.setdefault(name, []).append(path)
+                index.setdefault(f"{folder}/{name}", []).append(path)
         return index
 
     def named(self, name: str) -> list[Path]:
         """The files whose path ends in `name`, with or without their suffix."""
         *folders, last = _folded(name).removeprefix("./").split("/")
+        found = self._by_name.get("/".join([*folders[-1:], last]), [])
         ending = "".join(f"/{folder}" for folder in folders if folder)
-        return [path for path in self._by_name.get(last, []) if _folded(str(path.parent)).endswith(ending)]
+        return [path for path in found if _folded(str(path.parent)).endswith(ending)] if folders[1:] else found
 
     def owners(self, speakers: Collection[str], by: str | None) -> dict[Path, str]:
         """Whose each file is, by a folder of that name or by the start of its own name. `by` chooses one of the two."""

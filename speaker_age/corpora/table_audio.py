@@ -27,7 +27,7 @@ def with_named_files(
             yield row._replace(path=path)
         elif inside := _audio_inside(Path(path), folder):
             yield from (_with_file(row, file) for file in inside)
-        elif len(found := folder.named(row.path)) == 1:
+        elif len(found := folder.named(f"{row.speaker}/{row.path}") or folder.named(row.path)) == 1:
             yield _with_file(row, found[0])
         elif found:
             fault = f"{shown(row.path)} may be {found[0]} or {found[1]}. Write its whole path, or choose with --files."

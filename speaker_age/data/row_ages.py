@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 
 from speaker_age.data.ages import Age, parse_written_age
@@ -12,6 +13,8 @@ from speaker_age.data.units import YEARS, YEARS_AND_MONTHS, parse_years, years_p
 from speaker_age.files.text import shown
 
 Cells = Mapping[str, str]
+
+MAX_DISAGREEMENT = 2  # years: a stated age is rounded down, and a year of birth is no more exact
 
 
 def filled(cells: Cells, name: str) -> str | None:
@@ -33,6 +36,15 @@ class AgeReader:
         # Zero is what many exports write for "unknown".
         if filled(cells, "age") and (cells["age"] not in ("0", "0.0") or filled(cells, "months")):
             return self._stated(cells)
+        return self._by_dates(cells)
+
+    def dates_disagree(self, cells: Cells, years: float) -> bool:
+        """Beside a stated age, dates that cannot be read are no fault."""
+        with suppress(ValueError):
+            return bool((age := self._by_dates(cells)) and abs(age.years - years) > MAX_DISAGREEMENT)
+        return False
+
+    def _by_dates(self, cells: Cells) -> Age | None:
         birth, day = filled(cells, "birth"), filled(cells, "date") or self._recorded
         if not (birth and day):
             return None

@@ -38,7 +38,9 @@ def parse_rows(
             notes.drop("rows that mark their file as missing", place)
             continue
         try:
-            rows.append(_parsed(place, cells, ages))
+            rows.append(row := _parsed(place, cells, ages))
+            if "age" in cells and row.age and not row.age_range and ages.dates_disagree(cells, row.age):
+                notes.warn("rows whose dates give another age than the stated one, which is used", place)
         except ValueError as error:
             problems.add("value", f"{place}: {error}.")
     for place in table.stray_quotes:
