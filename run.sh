@@ -101,13 +101,16 @@ if stage 7 "scores and report"; then
         "$exp/backends/$system" ${folders[@]+"${folders[@]}"} "$out"
     done
   done
-  if ((folds > 0)); then
+  if $cross_validate; then
     step cross_validate.py "$exp"
   fi
   if [[ -n $scored_set ]]; then
     step score.py --also "$further_sets" --publish "$exp" "$exp/data/$scored_set" "${predictions[@]}" "$exp/report"
   elif [[ -z $test_sets$checked_stage ]]; then
     echo "Nothing to score: add --test DIR, or --folds 5 to cross-validate."
+  fi
+  if $sweep; then
+    step sweep.py "$exp"
   fi
 fi
 

@@ -19,8 +19,8 @@ from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.hints import Array
 from speaker_age.model.prediction import Prediction
 from speaker_age.program import Parser, positive, run
-from speaker_age.reports.document import Table
 from speaker_age.reports.metrics import mean_of
+from speaker_age.reports.tables import Table
 
 CHILD_UNDER, ADULT_FROM = 13, 18
 HEADER = ["condition", "answered", "MAE", "rise", "coverage", "width", "unlike_training", "children put at 18+"]

@@ -17,8 +17,8 @@ from speaker_age.data.datadir import read_data_dir
 from speaker_age.hints import Array
 from speaker_age.model.prediction import Prediction
 from speaker_age.program import Parser, run
-from speaker_age.reports.document import Table
 from speaker_age.reports.metrics import calibration_error, mean_of
+from speaker_age.reports.tables import Table
 
 BANDS = (0, CHILD_UNDER, 20, 30, 45, 60, 120)
 GROWN_UP_FROM, THRESHOLDS = 20, (18, 30, 65)

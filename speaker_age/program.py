@@ -29,6 +29,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def named_folder(argument: str) -> tuple[str | None, Path]:
+    """DIR, or NAME=DIR."""
+    named = None if Path(argument).exists() else re.fullmatch(r"(\w[\w.-]*)=(.+)", argument)
+    return (named[1], Path(named[2])) if named else (None, Path(argument))
+
+
 class Parser(argparse.ArgumentParser):
     """Takes a program's docstring as its help, and keeps usage errors to one line."""
 

@@ -35,6 +35,11 @@ class SystemSettings:
     export: str | None = None
     export_encoder: bool = True
     folds: int = between(0, 100, 0)
+    corpus_folds: bool = False
+
+    @property
+    def cross_validates(self) -> bool:
+        return bool(self.folds or self.corpus_folds)
 
 
 @dataclass(frozen=True)
@@ -276,6 +281,12 @@ class ScoringSettings:
 
 
 @dataclass(frozen=True)
+class StudySettings:
+    by_label: tuple[str, ...] = ()
+    sweep: str = ""
+
+
+@dataclass(frozen=True)
 class SpeakerSettings:
     similar_speakers: str = one_of("refuse", "distinct")
 
@@ -349,6 +360,7 @@ class Settings:
     classes: ClassSettings = ClassSettings()
     classification: ClassificationSettings = ClassificationSettings()
     scoring: ScoringSettings = ScoringSettings()
+    study: StudySettings = StudySettings()
     skip: SkipSettings = SkipSettings()
     grid: GridSettings = GridSettings()
     run: RunSettings = RunSettings()

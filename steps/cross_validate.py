@@ -1,5 +1,5 @@
 #!/usr/bin/env -S sh -c 'exec "${0%/*}/../utils/python" "$0" "$@"'
-"""Predict every training utterance from the other speakers, over --folds folds: EXP/scores/SYSTEM/utt2pred."""
+"""Predict each training utterance from other speakers, by --folds or --corpus-folds: EXP/scores/SYSTEM/utt2pred."""
 
 from pathlib import Path
 

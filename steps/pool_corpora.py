@@ -5,17 +5,11 @@ A corpus has the name in its utt2corpus, or else NAME, or else that of its folde
 `simulated` in OUT/utt2age_kind: back ends learn from them, and no report scores them.
 """
 
-import re
 from pathlib import Path
 
-from speaker_age.program import Parser, positive, run
+from speaker_age.program import Parser, named_folder, positive, run
 from speaker_age.stages.pool import pool_corpora
 from speaker_age.workflow.step_options import parse_step
-
-
-def named_folder(argument: str) -> tuple[str | None, Path]:
-    named = None if Path(argument).exists() else re.fullmatch(r"(\w+)=(.+)", argument)
-    return (named[1], Path(named[2])) if named else (None, Path(argument))
 
 
 def main() -> None:

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from speaker_age.program import Parser, run
 from speaker_age.reports.document import SUMMARY_FILE, publish
-from speaker_age.stages.score import public_name, score, scored_sets
+from speaker_age.stages.predictions import scored_sets
+from speaker_age.stages.score import public_name, score
+from speaker_age.workflow.experiment import Experiment, read_remembered
 from speaker_age.workflow.outputs import only_checking
 from speaker_age.workflow.step_options import parse_step
 
@@ -24,9 +26,10 @@ def main() -> None:
     parser.add_argument(
         "--publish", type=Path, metavar="DIR", help="copy the report into DIR, the folder that holds OUT"
     )
-    args, settings = parse_step(parser, "scoring", "classes")
+    args, settings = parse_step(parser, "scoring", "classes", "study")
     sets = scored_sets(args.data, args.predictions, args.also.split())
-    score(sets, args.out, settings)
+    in_experiment = args.settings and args.publish and read_remembered(args.publish)
+    score(sets, args.out, settings, Experiment.at(args.publish, settings).setup() if in_experiment else None)
     if only_checking():
         return
     if args.publish:

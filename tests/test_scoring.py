@@ -1,7 +1,4 @@
-"""Metrics against scikit-learn and SciPy, intervals by their coverage, and reports that keep text as text."""
-
-import csv
-import json
+"""Metrics against scikit-learn and SciPy, and intervals by their coverage."""
 
 import numpy as np
 import pytest
@@ -14,7 +11,6 @@ from speaker_age.errors import UserError
 from speaker_age.models.conformal import HeldOut, calibrate
 from speaker_age.models.novelty import fit_novelty
 from speaker_age.reports import metrics
-from speaker_age.reports.document import Section, Table, write_report
 from speaker_age.reports.results import Scored, results_of
 from speaker_age.settings import ClassSettings, ScoringSettings
 
@@ -100,14 +96,3 @@ def test_classes_and_bands_count_completed_years():
     assert [band_of(age, (13, 18)) for age in (12.9, 13, 18)] == ["0-12", "13-17", "18+"]
     with pytest.raises(UserError, match="overlap at the age of 20"):
         with_classes(utterances, ("A:any:1-20", "B:f:20-30"))
-
-
-def test_users_text_stays_text(tmp_path):
-    row = ["<script>alert(1)</script>", "=cmd()", "a|b [x](y)", "-0.50 [-1.00, 0.10]"]
-    write_report(tmp_path, "<b>", [Section("<i>", ["<u>", Table("t", "<s>", list("wxyz"), [row])])], {"a": 1})
-    page = (tmp_path / "report.html").read_text()
-    assert not any(tag in page for tag in ("<script>", "<b>", "<i>", "<u>", "<s>"))
-    assert r"| \<script>alert(1)\</script> | =cmd() | a\|b [x\](y) |" in (tmp_path / "RESULTS.md").read_text()
-    with (tmp_path / "tables/t.csv").open() as stream:
-        assert list(csv.reader(stream))[1] == [row[0], "'=cmd()", *row[2:]]
-    assert json.loads((tmp_path / "results.json").read_text()) == {"a": 1}

@@ -47,10 +47,10 @@ def flag(name: str) -> str:
 
 def spelled(name: str, value: Any) -> str:
     """An option as a user would write it."""
-    return f"{flag(name)}={_text_of(value)}"
+    return f"{flag(name)}={text_of(value)}"
 
 
-def _text_of(value: Any) -> str:
+def text_of(value: Any) -> str:
     if isinstance(value, list | tuple):
         return " ".join(map(str, value))
     if isinstance(value, bool):
@@ -79,7 +79,7 @@ def values_of(settings: Settings, names: Iterable[str]) -> Values:
 
 def checked_values(values: Values, place: str) -> Values:
     """Values from a JSON file, held to the same names and limits as a line of conf/."""
-    return {name: parse_value(_known_name(name, place), _text_of(value), place) for name, value in values.items()}
+    return {name: parse_value(known_name(name, place), text_of(value), place) for name, value in values.items()}
 
 
 def read_folders(folders: list[Path]) -> Values:
@@ -118,7 +118,7 @@ def read_file(path: Path) -> Values:
         match = re.fullmatch(r"(?:--)?(\w[\w-]*)(?:\s*=\s*|\s+|$)(.*)", text)
         if not match:
             raise UserError(f"{place}: cannot read '{shown(text)}'. Write --name=value.")
-        name = _known_name(match[1], place)
+        name = known_name(match[1], place)
         if options()[name].group == "run":
             raise UserError(f"{place}: {flag(name)} belongs on the command line. Remove it here.")
         values[name] = parse_value(name, match[2] or ("" if "=" in text else None), place)
@@ -135,7 +135,7 @@ def split_arguments(arguments: list[str], own_flags: set[str]) -> tuple[Values, 
         if not argument.startswith("--") or flag(written[2:]) in own_flags:
             rest.append(flag(written[2:]) + equals + attached if argument.startswith("--") else argument)
             continue
-        name = _known_name(written[2:], "command line", own_flags)
+        name = known_name(written[2:], "command line", own_flags)
         has_value = not equals and pending and not pending[-1].startswith("--")
         text = attached if equals else pending.pop() if has_value else None
         values[name] = parse_value(name, text, "command line")
@@ -155,7 +155,7 @@ def describe_options(groups: tuple[str, ...] | None = None) -> str:
     return "\n".join(lines)
 
 
-def _known_name(written: str, place: str, own_flags: set[str] | None = None) -> str:
+def known_name(written: str, place: str, own_flags: set[str] | None = None) -> str:
     name = written.lower().replace("-", "_")
     if name not in options():
         close = difflib.get_close_matches(flag(name), [*map(flag, options()), *(own_flags or ())], n=1)

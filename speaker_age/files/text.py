@@ -1,5 +1,7 @@
 """Users' text files, and the list of what is wrong in them."""
 
+import re
+import zlib
 from collections.abc import Iterable
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -39,6 +41,12 @@ def shown(text: str, width: int = 200) -> str:
     """A user's text as a message quotes it: short, and with invisible characters spelled out."""
     visible = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[:width])
     return visible if len(text) <= width else f"{visible}..."
+
+
+def file_name(text: str) -> str:
+    """A user's text as the name of a file. Where it has to be changed, a checksum keeps it apart from others."""
+    plain = re.sub(r"[^\w.+-]+", "_", text)[:60]
+    return plain if plain == text else f"{plain}_{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
 class Problems:

@@ -10,9 +10,8 @@ from speaker_age.errors import UserError
 from speaker_age.files.atomic import whole_file
 from speaker_age.files.text import shown
 from speaker_age.model.prediction import Prediction
-from speaker_age.reports.plots import COLOURS, canvas
+from speaker_age.reports.canvas import COLOURS, FORMATS, canvas
 
-FORMATS = ("png", "svg", "pdf")
 MOST_PANELS = 12
 VOICES = {"f": "sounds female", "m": "sounds male", None: "estimate"}
 
@@ -36,11 +35,12 @@ def plot_timeline(predictions: Iterable[Prediction], file: str | os.PathLike[str
         logging.getLogger("speaker_age").warning(
             "%s shows the first %d of %d recordings", path, MOST_PANELS, len(panels)
         )
-    with canvas(min(len(panels), MOST_PANELS), 1, (9, 3), path.suffix[1:].lower()) as picture:
-        for axes, (name, rows) in zip(picture.axes, panels.items(), strict=False):
+    form = path.suffix[1:].lower()
+    with canvas([3] * min(len(panels), MOST_PANELS), width=9, font=10, formats=[form]) as drawn:
+        for axes, (name, rows) in zip(drawn.axes, panels.items(), strict=False):
             _draw(axes, name, rows)
     with whole_file(path) as temporary:
-        temporary.write_bytes(picture.image)
+        temporary.write_bytes(drawn.picture[form])
 
 
 def _draw(axes: Any, name: str, rows: list[Prediction]) -> None:

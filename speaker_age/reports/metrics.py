@@ -1,15 +1,18 @@
 """Errors and accuracies, with 95% intervals from a bootstrap over speakers.
 
 A speaker's utterances share most of their error, so resampling utterances would give intervals several times too
-narrow. Every figure here is a function of sums, and one product resamples those sums by speaker. The draws depend
-only on the speakers, so two systems scored on the same utterances are resampled alike: their difference is paired.
+narrow. Every figure here is a function of sums, and one product resamples those sums by speaker.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from speaker_age.hints import Array
+
+LEVEL = 0.05  # the share of intervals that may miss
+FEWEST_SPEAKERS = 5  # resampling fewer gives a "95%" interval that misses a fifth of the time or more
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,9 @@ class Estimate:
     low: float | None
     high: float | None
 
+    def scaled(self, factor: float) -> "Estimate":
+        return Estimate(*(None if each is None else each * factor for each in (self.value, self.low, self.high)))
+
     def text(self, digits: int = 2, scale: float = 1) -> str:
         if self.value is None:
             return "n/a"
@@ -29,13 +35,28 @@ class Estimate:
         return f"{value} [{self.low * scale:.{digits}f}, {self.high * scale:.{digits}f}]"
 
 
+@dataclass(frozen=True)
+class Difference(Estimate):
+    p: float | None  # two-sided, against a difference of 0
+
+
 def resampled_sums(terms: Array, speakers: Array, samples: int) -> Array:
     """Column sums of (n, terms): row 0 over the data, the others over resampled speakers. -> (1 + samples, terms)."""
-    _, speakers = np.unique(speakers, return_inverse=True)
-    count = speakers.max() + 1
-    by_speaker = np.column_stack([np.bincount(speakers, column, count) for column in terms.T])
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), samples if count > 1 else 0)
-    return np.vstack([by_speaker.sum(axis=0), draws @ by_speaker])
+    by_speaker = _by_speaker(terms, speakers)
+    return _draws(len(by_speaker), samples) @ by_speaker
+
+
+def _by_speaker(terms: Array, speakers: Array) -> Array:
+    """(n, terms), (n,) -> each speaker's sums (speakers, terms)."""
+    _, numbers = np.unique(speakers, return_inverse=True)
+    return np.column_stack([np.bincount(numbers, column) for column in terms.T])
+
+
+@lru_cache(maxsize=8)  # drawing costs far more than the sums, and a group's figures all use the same draws
+def _draws(count: int, samples: int) -> Array:
+    """How often each speaker counts: once in row 0, and as drawn in the others. -> (1 + samples, count)."""
+    size = samples if count >= FEWEST_SPEAKERS else 0
+    return np.vstack([np.ones(count), np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), size)])
 
 
 def estimate(figures: Array) -> Estimate:
@@ -48,9 +69,36 @@ def estimate(figures: Array) -> Estimate:
 
 
 def mean_of(values: Array, speakers: Array, samples: int) -> Estimate:
-    """Of a difference between two systems' absolute errors, this is their paired comparison. All (n,)."""
+    """All (n,)."""
     total, count = resampled_sums(np.column_stack([values, np.ones(len(values))]), speakers, samples).T
     return estimate(total / count)
+
+
+def paired(differences: Array, speakers: Array, samples: int) -> Difference:
+    """The mean difference between two systems' errors on the same utterances, and its test. All (n,).
+
+    This is the symmetric bootstrap-t: each draw is divided by its own standard error. With ten speakers, plain
+    percentiles would call one chance difference in ten significant. The interval excludes 0 when p is at most LEVEL.
+    """
+    mean = float(differences.mean())
+    sums, counts = _by_speaker(np.column_stack([differences - mean, np.ones(len(differences))]), speakers).T
+    if len(sums) < FEWEST_SPEAKERS:
+        return Difference(mean, None, None, None)
+    terms = np.column_stack([sums, counts, sums**2, sums * counts, counts**2])
+    total, count, ss, sc, cc = (_draws(len(sums), samples) @ terms).T
+    shift = total / count
+    error = np.sqrt(np.maximum(ss - 2 * shift * sc + shift**2 * cc, 0)) / count
+    # A draw of speakers who all agree has no standard error, and borrows that of the data.
+    distances = np.abs(shift[1:]) * np.divide(error[0], error[1:], np.ones(samples), where=error[1:] > 1e-6 * error[0])
+    reach = float(np.sort(distances)[-int(LEVEL * (samples + 1))])
+    return Difference(mean, mean - reach, mean + reach, float(1 + np.sum(distances >= abs(mean))) / (samples + 1))
+
+
+def holm(p_values: Array) -> Array:
+    """Holm's correction: judged by these, the chance of any false finding stays at the level. (n,) -> (n,)."""
+    order = np.argsort(p_values)
+    stepped = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(stepped, 1)[np.argsort(order)]
 
 
 def regression_figures(ages: Array, predicted: Array, speakers: Array, samples: int) -> dict[str, Estimate]:

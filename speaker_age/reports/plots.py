@@ -1,92 +1,130 @@
-"""The report's plots, as PNG bytes."""
+"""The plots of a test set's report, and of a comparison."""
 
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from textwrap import fill
 from typing import Any
 
 import numpy as np
 
 from speaker_age.hints import Array
+from speaker_age.reports import metrics
+from speaker_age.reports.canvas import CONSTANT_STYLE, canvas, series_style
+from speaker_age.reports.contents import Picture
+from speaker_age.reports.metrics import Estimate
+from speaker_age.reports.results import Scored
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
-CONSTANT_COLOUR = "#8a93a3"
-MAX_POINTS = 5000
-
-
-class Canvas:
-    """A grid of panels; `image` holds the picture once the `with` block of `canvas` has ended."""
-
-    axes: list[Any]
-    image: bytes
+MAX_POINTS = 1500  # in a panel
+AGE_BINS = 10
+NAME_CHARACTERS = 20  # a longer name is broken into lines
+MAE_LABEL = "MAE (years)"
 
 
-@contextmanager
-def canvas(
-    panels: int, columns: int = 3, size: tuple[float, float] = (3.7, 3.4), form: str = "png"
-) -> Iterator[Canvas]:
-    import matplotlib
-    from matplotlib.figure import Figure
-
-    style: Any = {
-        "text.parse_math": False,  # a $ in a user's class name is not TeX
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.prop_cycle": matplotlib.cycler(color=COLOURS),  # type: ignore[attr-defined]
-        "axes.titlesize": 11,
-        "legend.frameon": False,
-    }
-    with matplotlib.rc_context(style):
-        columns = min(panels, columns)
-        rows = -(-panels // columns)
-        figure = Figure((size[0] * columns, size[1] * rows), layout="constrained")
-        result, stream = Canvas(), io.BytesIO()
-        result.axes = [figure.add_subplot(rows, columns, number + 1) for number in range(panels)]
-        yield result
-        figure.savefig(stream, format=form, dpi=100)
-        result.image = stream.getvalue()
+def predicted_against_true(systems: dict[str, Scored]) -> Picture:
+    """A panel for each system, all on one scale."""
+    everything = np.concatenate([ages for own in systems.values() for ages in (own.truth.ages, own.predicted)])
+    limits, columns = (everything.min() - 2, everything.max() + 2), 1 if len(systems) == 1 else 2
+    with canvas([3.1 if columns == 1 else 1.9] * len(systems), columns) as drawn:
+        for number, (axes, (name, own)) in enumerate(zip(drawn.axes, systems.items(), strict=True)):
+            ages, step = own.truth.ages, len(own.predicted) // MAX_POINTS + 1
+            style = {"color": series_style(number)["color"], "alpha": float(np.clip(200 / len(ages), 0.2, 0.7))}
+            axes.plot(ages[::step], own.predicted[::step], ".", markersize=4, markeredgewidth=0, **style)
+            axes.plot(limits, limits, color="black", linewidth=0.7)
+            axes.axhline(np.median(own.constant), **CONSTANT_STYLE)
+            axes.set(title=_broken(name), xlabel="true age", xlim=limits, ylim=limits)
+            axes.set_ylabel("" if number % columns else "predicted age")
+            axes.locator_params(nbins=5)
+    return drawn.picture
 
 
-def predicted_against_true(systems: dict[str, tuple[Array, Array]], constant: float) -> bytes:
-    """For each system, its true and its predicted ages."""
-    with canvas(len(systems)) as picture:
-        for axes, (name, (ages, predicted)) in zip(picture.axes, systems.items(), strict=True):
-            step = len(ages) // MAX_POINTS + 1
-            limits = min(ages.min(), predicted.min()) - 2, max(ages.max(), predicted.max()) + 2
-            axes.plot(ages[::step], predicted[::step], ".", alpha=float(np.clip(300 / len(ages), 0.12, 0.7)))
-            axes.plot(limits, limits, color="black", linewidth=0.8, label="exact")
-            axes.axhline(constant, color=CONSTANT_COLOUR, linestyle="--", label="constant")
-            axes.set(title=name, xlabel="true age", ylabel="predicted age", xlim=limits, ylim=limits)
-        picture.axes[0].legend(loc="upper left")
-    return picture.image
+def error_by_age(systems: dict[str, Scored], samples: int) -> Picture:
+    """Mean absolute and mean signed error in bins of true age, over the number of speakers in each bin."""
+    fullest = max(systems.values(), key=lambda own: len(own.utterances))
+    years = np.ceil((np.ptp(np.floor(fullest.truth.ages)) + 1) / AGE_BINS)
+    with canvas([2.0, 1.6, 0.8]) as drawn:
+        absolute, signed, counts = drawn.axes
+        lines = []
+        for number, own in enumerate(systems.values()):
+            speakers, errors, bins = own.truth.speakers, own.predicted - own.truth.ages, _bins(own, years)
+            places = np.array(list(bins)) + 0.5 * years * offset(number, len(systems))
+            for axes, values in (absolute, np.abs(errors)), (signed, errors):
+                means = [metrics.mean_of(values[rows], speakers[rows], samples) for rows in bins.values()]
+                line = points(axes, places, means, number, joined=True)
+            lines.append(line)
+        bins, speakers = _bins(fullest, years), fullest.truth.speakers
+        missed = fullest.constant - fullest.truth.ages
+        for axes, values in (absolute, np.abs(missed)), (signed, missed):
+            [constant] = axes.plot(list(bins), [values[rows].mean() for rows in bins.values()], **CONSTANT_STYLE)
+        sizes = [len(set(speakers[rows])) for rows in bins.values()]
+        counts.bar_label(counts.bar(list(bins), sizes, 0.85 * years, color="#c3c9d4"))
+        signed.axhline(0, color="black", linewidth=0.7)
+        absolute.set(ylabel=MAE_LABEL, ylim=(0, None), xlim=counts.get_xlim(), xticklabels=[])
+        signed.set(ylabel="predicted minus true", xlim=counts.get_xlim(), xticklabels=[])
+        counts.set(xlabel="true age", ylabel="speakers", yticks=[], ylim=(0, 1.4 * max(sizes)))
+        drawn.legend([*lines, constant], [*systems, "constant"])
+    return drawn.picture
 
 
-def error_by_age(systems: dict[str, tuple[Array, Array]]) -> bytes:
-    """Mean absolute and mean signed error in about a dozen bins of true age."""
-    with canvas(2, size=(5.5, 3.4)) as picture:
-        for name, (ages, predicted) in systems.items():
-            _, bins, counts = np.unique(ages // max(np.ptp(ages) // 12, 1), return_inverse=True, return_counts=True)
-            style = {"color": CONSTANT_COLOUR, "linestyle": "--"} if name == "constant" else {"marker": "."}
-            for axes, errors in zip(picture.axes, (np.abs(predicted - ages), predicted - ages), strict=True):
-                axes.plot(np.bincount(bins, ages) / counts, np.bincount(bins, errors) / counts, label=name, **style)
-        picture.axes[0].set(xlabel="true age", ylabel="mean absolute error (years)", ylim=(0, None))
-        picture.axes[1].set(xlabel="true age", ylabel="predicted minus true (years)")
-        picture.axes[1].axhline(0, color="black", linewidth=0.8)
-        picture.axes[1].legend()
-    return picture.image
+def _bins(scored: Scored, years: float) -> dict[float, Array]:
+    """The rows in each bin of true age, by the middle of its completed years."""
+    numbers = scored.truth.ages // years
+    return {(number + 0.5) * years - 0.5: numbers == number for number in np.unique(numbers)}
 
 
-def confusions(matrices: dict[str, Array], classes: list[str]) -> bytes:
+def errors_by_row(
+    rows: list[str], systems: Mapping[str, Sequence[Estimate | None]], constants: Sequence[float | None]
+) -> Picture:
+    """In each row, each system's MAE with its interval, and a stroke for the constant guess."""
+    with canvas([0.8 + len(rows) * max(0.3, 0.11 * len(systems))]) as drawn:
+        [axes], places = drawn.axes, np.arange(len(rows))
+        lines = [
+            points(axes, places + 0.7 * offset(number, len(systems)), errors, number, across=True)
+            for number, errors in enumerate(systems.values())
+        ]
+        constant = axes.vlines(np.array(constants, float), places - 0.4, places + 0.4, **CONSTANT_STYLE)
+        axes.set_yticks(places, map(_broken, rows))
+        axes.set(xlabel=MAE_LABEL, xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
+        drawn.legend([*lines, constant], [*systems, "constant"])
+    return drawn.picture
+
+
+def confusions(matrices: dict[str, Array], classes: list[str]) -> Picture:
     """Counts (classes, classes), shown in per cent of each true class."""
-    with canvas(len(matrices), columns=2, size=(5.2, 4.6)) as picture:
-        for axes, (name, counts) in zip(picture.axes, matrices.items(), strict=True):
+    with canvas([3.1] * len(matrices)) as drawn:
+        for axes, (name, counts) in zip(drawn.axes, matrices.items(), strict=True):
             shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-            axes.imshow(shares, cmap="Blues", vmin=0, vmax=100)
+            axes.pcolormesh(range(len(classes)), range(len(classes)), shares, cmap="Blues", vmin=0, vmax=100)
             for (row, column), share in np.ndenumerate(shares):
                 colour = "white" if share > 55 else "black"
-                axes.text(column, row, f"{share:.0f}", ha="center", va="center", color=colour, fontsize=9)
-            axes.set_xticks(range(len(classes)), classes)
-            axes.set_yticks(range(len(classes)), classes)
-            axes.set(title=name, xlabel="predicted class", ylabel="true class")
-    return picture.image
+                axes.text(column, row, f"{share:.0f}", ha="center", va="center", color=colour)
+            crowded = len(classes) * max(map(len, classes)) > 35
+            axes.set_xticks(range(len(classes)), map(_broken, classes), rotation=90 if crowded else 0)
+            axes.set_yticks(range(len(classes)), map(_broken, classes))
+            axes.set(title=name, xlabel="predicted class", ylabel="true class", ylim=(len(classes) - 0.5, -0.5))
+    return drawn.picture
+
+
+def points(
+    axes: Any,
+    places: Array,
+    estimates: Sequence[Estimate | None],
+    number: int,
+    joined: bool = False,
+    across: bool = False,
+) -> Any:
+    """Draw series `number`, and return its line. An estimate without an interval gets a hollow marker."""
+    value, low, high = np.array([(e.value, e.low, e.high) if e else [None] * 3 for e in estimates], float).T
+    style, sure = series_style(number), np.isfinite(low)
+    x, y = (value, places) if across else (places, value)
+    (axes.hlines if across else axes.vlines)(places, low, high, color=style["color"], linewidth=0.9, alpha=0.7)
+    [line] = axes.plot(x, y, linestyle="-" if joined else "", **style)
+    axes.plot(x[~sure], y[~sure], linestyle="", markerfacecolor="white", **style)
+    return line
+
+
+def offset(number: int, count: int) -> float:
+    """Spreads `count` series over one unit around 0, so that their intervals do not hide each other."""
+    return (number + 0.5) / count - 0.5
+
+
+def _broken(name: str) -> str:
+    return fill(name, NAME_CHARACTERS, max_lines=2, placeholder="...")

@@ -13,6 +13,7 @@ from speaker_age.data.weights import corpus_factors
 from speaker_age.errors import UserError
 from speaker_age.files.text import Problems
 from speaker_age.stages.copy_data import copy_data, read_survey
+from speaker_age.stages.folds import each_corpus
 from speaker_age.workflow.experiment import Experiment
 from speaker_age.workflow.outputs import fingerprint_of, only_checking
 from speaker_age.workflow.resources import check_resources
@@ -54,6 +55,8 @@ def _check_labels(exp: Experiment, sets: dict[str, list[Utterance]]) -> None:
         raise UserError(f"--by-gender=true needs two speakers of each gender in {source}. Add spk2gender, or unset it.")
     if exp.settings.systems.folds > genders.total():
         raise UserError(f"{source} has {genders.total()} speakers. Lower --folds to that or less.")
+    if exp.settings.systems.corpus_folds:
+        each_corpus(train, source)  # refuses before the long work
     corpora = {utterance.whole_corpus for utterance in train}
     if unknown := corpus_factors(exp.settings.weights).keys() - corpora:
         names = ", ".join(sorted(filter(None, corpora))) or "none"

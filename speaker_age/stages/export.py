@@ -32,7 +32,7 @@ from speaker_age.workflow.outputs import Output, fingerprint_of
 
 NOVELTY_WINDOWS = 5000
 # These shape no answer, and may name the user's programs, files and vectors.
-PRIVATE_GROUPS = ("run", "own", "systems", "augmentation", "speakers", "weights", "grid", "classification")
+PRIVATE_GROUPS = ("run", "own", "systems", "augmentation", "speakers", "weights", "study", "grid", "classification")
 
 
 def export_model(exp: Experiment, name: str) -> None:

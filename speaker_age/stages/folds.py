@@ -37,6 +37,17 @@ def run_folds(exp: Experiment, name: str, test_sides: Sequence[list[Utterance]],
     return [sub.folder for sub in subs]
 
 
+def each_corpus(utterances: list[Utterance], source: str) -> list[list[Utterance]]:
+    """A test side for each whole corpus, since a part that stayed in training would give its recordings away."""
+    names = sorted({utterance.whole_corpus for utterance in utterances})
+    if len(names) < 2 or "" in names:
+        raise UserError(
+            f"--corpus-folds needs two or more corpora, and one for every utterance, in {source}/utt2corpus. "
+            "Write lines of <utterance> <corpus> there."
+        )
+    return [[utterance for utterance in utterances if utterance.whole_corpus == name] for name in names]
+
+
 def _check_no_copies(exp: Experiment) -> None:
     """One recording under two speakers' names could land on both sides of a fold."""
     utterances, first = {u.id: u for u in exp.utterances("train")}, dict[str, Utterance]()

@@ -1,54 +1,28 @@
 """Stage 7, second half: predictions against the labels, as a report. It names no path, speaker or utterance."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
-from importlib.metadata import version
+from itertools import combinations
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from speaker_age.backends.systems import labelled_for
-from speaker_age.backends.trained_system import age_if
-from speaker_age.data.datadir import SYNTHETIC, Utterance, label_files, read_labels, real
-from speaker_age.data.fields import parse_number
-from speaker_age.data.keyed import read_keyed, read_table
-from speaker_age.errors import UserError
-from speaker_age.files import conf, store
-from speaker_age.files.text import Problems, counted
-from speaker_age.model.card import Calibration
-from speaker_age.reports.document import SUMMARY_FILE, Section, write_report
-from speaker_age.reports.results import Scored, results_of
-from speaker_age.reports.sections import GENERAL_NOTE, caveats_for, headline_tables, set_items
+from speaker_age.files import conf
+from speaker_age.files.text import counted
+from speaker_age.reports.contents import Item, Section
+from speaker_age.reports.document import SUMMARY_FILE, write_report
+from speaker_age.reports.labels import label_names, require_labels
+from speaker_age.reports.sections import STATISTICS_NOTES, SetReport
+from speaker_age.reports.setup import MAIN_SETTINGS, Setup, changed_settings, settings_table, versions, versions_text
 from speaker_age.settings import Settings
-from speaker_age.stages.apply_backend import CONSTANT, FEMALES, INTERVALS, PREDICTIONS, SAME_AUDIO, at_least_table
-from speaker_age.stages.cross_validate import FOLDS
-from speaker_age.stages.train_backend import ABOUT_FILE, CALIBRATION_FILE, SPEAKERS_FILE, About, read_about
-from speaker_age.workflow.fingerprints import is_output
+from speaker_age.stages.predictions import (
+    ScoredSet,
+    caveats_of,
+    describe_systems,
+    made_with,
+    read_scores,
+    training_size,
+    vector_settings,
+)
 from speaker_age.workflow.outputs import Output, log
 
-
-@dataclass(frozen=True)
-class ScoredSet:
-    name: str  # its key in results.json
-    data: Path
-    predictions: dict[str, Path]  # by system
-
-
-def scored_sets(data: Path, predictions: list[Path], further: list[str]) -> list[ScoredSet]:
-    """A system is named after its folder or file. Each of the `further` sets lies beside `data`, and in each folder."""
-    predictions = [path.parent if path.name == PREDICTIONS else path for path in predictions]
-    paths = [path.resolve().with_suffix("") if path.is_file() else path.resolve() for path in predictions]
-    depth = next((n for n in range(1, 9) if len({path.parts[-n:] for path in paths}) == len(paths)), None)
-    if not depth:
-        raise UserError("the same predictions are named twice. Name each once.")
-    systems = {"_".join(path.parts[-depth:]): given for path, given in zip(paths, predictions, strict=True)}
-    for path in predictions:
-        if not _table_of(path).is_file():
-            raise UserError(f"{path} has no {PREDICTIONS}. Name the output of steps/apply_backend.py, or such a file.")
-    folds = predictions[0] / FOLDS
-    first = ScoredSet(f"{folds.read_text().strip()}_folds" if folds.is_file() else "test", data, systems)
-    return [first, *(ScoredSet(n, data.parent / n, {s: f / n for s, f in systems.items()}) for n in further)]
+REPORT_SETTINGS = ("scoring", "classes", "by_label")
 
 
 def public_name(name: str, number: int, settings: Settings) -> str:
@@ -56,129 +30,65 @@ def public_name(name: str, number: int, settings: Settings) -> str:
     return name if number == 1 or settings.scoring.name_test_sets else f"test_{number}"
 
 
-def _table_of(predictions: Path) -> Path:
-    return predictions if predictions.is_file() else predictions / PREDICTIONS
+def score(sets: list[ScoredSet], out: Path, settings: Settings, experiment: Setup | None = None) -> None:
+    """Outside an `experiment`, the report says how each system was made from the records of its steps."""
+    require_labels([each.data for each in sets], label_names(settings.study.by_label))
+    program = ["steps/score.py", "DATA", *["PREDICTIONS"] * len(sets[0].predictions), "OUT"]
+    setup = experiment or Setup(program, conf.values_of(settings, REPORT_SETTINGS))
 
-
-def _is_ours(predictions: Path) -> bool:
-    """Any other program's are a file of <utterance> <age>, and say nothing about their training data."""
-    return (predictions / ABOUT_FILE).is_file()
-
-
-def score(sets: list[ScoredSet], out: Path, settings: Settings) -> None:
     def build(partial: Path) -> str:
-        sections, summary, results = [], [], {}
-        abouts = {system: read_about(folder) for system, folder in sets[0].predictions.items() if _is_ours(folder)}
+        reports = {}
         for number, each in enumerate(sets, start=1):
-            title = public_name(each.name, number, settings)
+            title, scored = public_name(each.name, number, settings), read_scores(each, settings)
             log.info("%s is %s", title, each.data)
-            scored = _read_scores(each, settings)
-            results[each.name] = {system: results_of(own, settings.scoring) for system, own in scored.items()}
-            sections.append(Section(title, set_items(title, scored, results[each.name])))
-            summary += [table.text() for table in headline_tables(title, results[each.name])]
-        caveats = _caveats(sets, list(abouts.values()))
-        about = _about(abouts, caveats)
-        if caveats:
-            sections.insert(0, Section("Read this first", [*caveats]))
-        write_report(partial, "Speaker age: results", [*sections, _method(about)], {"test_sets": results, **about})
+            reports[each.name] = SetReport.of(title, scored, combinations(scored, 2), settings.scoring)
+        caveats, abouts = caveats_of(sets), sets[0].abouts
+        opening = [
+            *caveats,
+            *describe_systems(sets[0]),
+            *setup.items(),
+            *([] if experiment else _earlier_steps(sets[0])),
+        ]
+        sections = [
+            Section("What was run", opening),
+            *(report.section() for report in reports.values()),
+            _method(sets[0]),
+        ]
+        results = {
+            "test_sets": {name: report.results for name, report in reports.items()},
+            "pairs": {name: report.pairs for name, report in reports.items()},
+            "caveats": caveats,
+            "train": training_size(sets[0]),
+            "systems": {name: about.summary for name, about in abouts.items()},
+            "main_settings": {
+                name: {key: value for key, value in vector_settings(about).items() if key in MAIN_SETTINGS}
+                for name, about in abouts.items()
+            },
+            **setup.results(),
+            "versions": versions("scipy"),
+        }
+        write_report(partial, "Speaker age: results", sections, results)
+        summary = [text for report in reports.values() for text in report.summary()]
         (partial / SUMMARY_FILE).write_text("\n\n".join(summary + caveats), encoding="utf-8")
         return f"{', '.join(sets[0].predictions)} scored on {counted(len(sets), 'test set')}"
 
-    inputs = [path for each in sets for path in label_files(each.data)]
-    inputs += [path if is_output(path) else _table_of(path) for each in sets for path in each.predictions.values()]
-    names = [[each.name, *each.predictions] for each in sets]
-    Output(out, [__name__], conf.values_of(settings, ["scoring", "classes"]), inputs, names).make(build)
+    inputs = [path for each in sets for path in each.inputs(settings)]
+    extra = {"sets": [[each.name, *each.predictions] for each in sets], "program": setup.program}
+    Output(out, [__name__], setup.values, inputs, extra).make(build)
 
 
-def _read_scores(scored_set: ScoredSet, settings: Settings) -> dict[str, Scored]:
-    utterances, scored = real(read_labels(scored_set.data)), {}
-    for name, folder in scored_set.predictions.items():
-        classifier = _is_ours(folder) and bool(read_about(folder).classes)
-        labelled = labelled_for(classifier, utterances, settings)
-        predictions, guesses = _read_predictions(folder, labelled)
-        usable = [utterance for utterance in labelled if utterance.id in predictions]
-        if labelled and not usable:
-            raise UserError(f"{folder} has no prediction for any utterance of {scored_set.data}. Check both paths.")
-        if not usable:
-            continue
-        _check_unseen(usable, scored_set.data, folder)
-        left_out = Counter({"in no class" if classifier else "without an age": len(utterances) - len(labelled)})
-        left_out["that could not be used"] = len(labelled) - len(usable)
-        keys, kind = [utterance.id for utterance in usable], str if classifier else float
-        predicted, constant = (np.array([t[k] for k in keys], kind) for t in (predictions, guesses))
-        intervals = read_table(folder / INTERVALS)
-        bounds = np.array([intervals[key].split() for key in keys], float) if intervals.keys() >= set(keys) else None
-        female = read_table(folder / FEMALES)
-        chances = {age: read_table(folder / at_least_table(age)) for age in settings.scoring.at_least}
-        at_least = {age: np.array([t[k] for k in keys], float) for age, t in chances.items() if t.keys() >= set(keys)}
-        scored[name] = Scored(usable, predicted, constant, len(utterances), dict(+left_out), bounds, female, at_least)
-        by_gender = {gender: read_table(folder / f"utt2{age_if(gender)}") for gender in ("f", "m", None)}
-        if any(by_gender.values()):
-            routed = np.array([by_gender[u.gender].get(u.id, predictions[u.id]) for u in usable], float)
-            scored[f"{name} (routed by true gender)"] = replace(
-                scored[name], predicted=routed, intervals=None, female={}, at_least={}
-            )
-    return scored
+def _earlier_steps(scored_set: ScoredSet) -> list[Item]:
+    values = {system: own for system, folder in scored_set.predictions.items() if (own := made_with(folder))}
+    changed = list(dict.fromkeys(name for own in values.values() for name in changed_settings(own)))
+    caption = "The settings of the earlier steps that differ from the defaults, or that were worked out from the data."
+    return [settings_table("earlier_settings", caption, changed, values)] if changed else []
 
 
-def _read_predictions(path: Path, labelled: list[Utterance]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The prediction and the constant guess for each utterance."""
-    if _is_ours(path):
-        return read_table(path / PREDICTIONS), read_table(path / CONSTANT)
-    ages = read_keyed(_table_of(path), parse_number, problems := Problems()).values
-    problems.raise_any(_table_of(path), "Write a line of <utterance> <age> for each.")
-    return ages, dict.fromkeys(ages, np.median([utterance.age or 0 for utterance in labelled] or [0]))
-
-
-def _check_unseen(utterances: list[Utterance], data: Path, predictions: Path) -> None:
-    """An error on speakers or audio that the back end has learnt from would be too low."""
-    speakers, copies = read_table(predictions / SPEAKERS_FILE), read_table(predictions / SAME_AUDIO)
-    for utterance in utterances:
-        if utterance.speaker in speakers:
-            raise UserError(
-                f"speaker {utterance.speaker} of {data} is also in the training data of {predictions}. "
-                "Keep each speaker on one side; utils/split_data_dir.py does that."
-            )
-        if utterance.id in copies:  # stage 0 cannot see a copy in another format
-            raise UserError(
-                f"{utterance.id} of {data} is the same audio as the training utterance {copies[utterance.id]}. "
-                "Remove one."
-            )
-
-
-def _caveats(sets: list[ScoredSet], abouts: list[About]) -> list[str]:
-    synthetic = any(a.training.synthetic for a in abouts) or any((each.data / SYNTHETIC).exists() for each in sets)
-    decades = any(a.training.ages_are_decades for a in abouts) or any((s.data / "utt2age_kind").exists() for s in sets)
-    caveats = caveats_for(synthetic, decades)
-    for name, folder in sets[0].predictions.items():
-        if (folder / CALIBRATION_FILE).is_file():
-            caveats += (f"{name}: {each}." for each in store.load(Calibration, folder / CALIBRATION_FILE).warnings())
-    if any(about.from_general for about in abouts):
-        caveats.append(GENERAL_NOTE)
-    if foreign := [name for name, path in sets[0].predictions.items() if not _is_ours(path)]:
-        caveats.append(
-            f"Nothing is known of the training data of {', '.join(foreign)}. So it may hold these speakers, and the "
-            "constant guess beside it is their own median."
-        )
-    return caveats
-
-
-def _about(abouts: dict[str, About], caveats: list[str]) -> dict[str, Any]:
-    training = max((about.training for about in abouts.values()), key=lambda each: each.utterances, default=None)
-    return {
-        "caveats": caveats,
-        "train": f"{training.utterances} utterances of {training.speakers} speakers" if training else "unknown data",
-        "systems": {name: about.summary for name, about in abouts.items()},
-        "versions": {package: version(package) for package in ("speaker-age", "numpy", "scipy")},
-    }
-
-
-def _method(about: dict[str, Any]) -> Section:
+def _method(scored_set: ScoredSet) -> Section:
     paragraphs = [
-        f"Trained on {about['train']}. No scored speaker was among those that this recipe learnt from.",
-        "Brackets hold 95% intervals from a bootstrap over speakers. The constant guess ignores the audio: it is "
-        "the training median, or the most frequent training class, scored on the same utterances.",
-        *(f"{name}: {summary}." for name, summary in about["systems"].items()),
-        ", ".join(f"{package} {number}" for package, number in about["versions"].items()) + ".",
+        f"Trained on {training_size(scored_set)}. No scored speaker was among those that this recipe learnt from.",
+        *STATISTICS_NOTES,
+        *(f"{name}: {about.summary}." for name, about in scored_set.abouts.items()),
+        versions_text(versions("scipy")),
     ]
-    return Section("Method", [*paragraphs])
+    return Section("Method", paragraphs)

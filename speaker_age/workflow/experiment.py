@@ -11,6 +11,7 @@ from speaker_age.data.datadir import SYNTHETIC, Utterance, read_labels
 from speaker_age.errors import UserError
 from speaker_age.files import conf
 from speaker_age.files.atomic import write_text
+from speaker_age.reports.setup import Setup
 from speaker_age.settings import Settings
 from speaker_age.vectors import KINDS
 from speaker_age.vectors.general import general_settings
@@ -35,6 +36,7 @@ class Remembered:
     extractor: str | None = None  # an exported model or a trained extractor, whose UBM and T-matrix are used
     ubm: str | None = None  # the same for a UBM alone
     parent: str | None = None  # of a sub-experiment
+    is_fold: bool = False  # a sub-experiment on a part of its parent's data
     demo: bool = False
 
 
@@ -73,10 +75,10 @@ class Experiment:
 
     @property
     def scored_set(self) -> str | None:
-        """The set whose labels the report is about. Nobody reads a sub-experiment's own report."""
-        if self.remembered.parent:
+        """The set whose labels the report is about. Nobody reads a fold's own report."""
+        if self.remembered.is_fold:
             return None
-        return "train" if self.settings.systems.folds else next(iter(self.test_sets), None)
+        return "train" if self.settings.systems.cross_validates else next(iter(self.test_sets), None)
 
     @cached_property
     def specs(self) -> dict[str, SystemSpec]:
@@ -134,7 +136,22 @@ class Experiment:
         builds_on_general = {spec.backend.builds_on_general for spec in self.specs.values() if spec.kinds}
         if builds_on_general == {True} and self.settings.windows.window_seconds is None:
             values["window_seconds"] = general_settings(self.settings)["window_seconds"]
+        return self.with_values(values)
+
+    def with_values(self, values: conf.Values) -> "Experiment":
         return replace(self, settings=conf.with_values(self.settings, values))
+
+    def setup(self, *more: str) -> Setup:
+        """What a report says of it: the settings of stages 0 to 7, and `more` of them."""
+        groups = {option.group for option in conf.options().values()} - {"run", "grid", "classification"}
+        values = conf.values_of(self.settings, [*groups, *more])
+        for name in "sweep", "export", "export_encoder":  # changing these must not make a report stale
+            del values[name]
+        if self.needs_adapters:  # stage 4 makes them
+            values["encoder_adapters"] = ""
+        data = ["--train TRAIN", *["--test TEST"] * len(self.test_sets)]
+        given = [f"--{name} DIR" for name in ("ubm", "extractor") if getattr(self.remembered, name)]
+        return Setup(["./run.sh"] if self.remembered.demo else ["./run.sh", *data, *given], values)
 
     @property
     def exported(self) -> str | None:

@@ -2,14 +2,17 @@
 
 import shlex
 from importlib.util import find_spec
+from pathlib import Path
 
 from speaker_age.backends.systems import own_archives
 from speaker_age.data.classes import parse_classes
 from speaker_age.data.weights import corpus_factors
 from speaker_age.dsp.cepstra import FEATURE_TYPES
 from speaker_age.errors import UserError
+from speaker_age.reports.labels import label_names, require_labels
 from speaker_age.vectors import KINDS
 from speaker_age.workflow.experiment import DEGRADED, WHOLE_STATS, Experiment
+from speaker_age.workflow.sweep import parse_sweep
 
 VECTORS_STAGE = 5
 LAST_CHECKED_STAGE = 7  # nothing builds on the model, and each of the papers' experiments stands alone
@@ -33,6 +36,8 @@ def check_settings(exp: Experiment, with_grid: bool = False) -> None:
         raise UserError(f"--device {settings.run.device} needs torch. Install it: utils/install.sh encoder")
     if exp.needs_adapters and not find_spec("torch"):
         raise UserError("--tuning-steps needs torch. Install it: utils/install.sh encoder")
+    if settings.systems.corpus_folds and (settings.systems.folds or exp.test_sets):
+        raise UserError("--corpus-folds takes --train alone, without --folds. Use --corpus-folds false for those.")
     if settings.systems.folds == 1 or (settings.systems.folds and exp.test_sets):
         raise UserError("--folds takes 2 or more, with --train alone. Use --folds 0 to score a test set instead.")
     if with_grid and not exp.test_sets:
@@ -41,6 +46,19 @@ def check_settings(exp: Experiment, with_grid: bool = False) -> None:
         raise UserError("stages 9 to 13 train their own extractors. Use a new --exp, without --extractor or --ubm.")
     if with_grid and not settings.grid.grid_features:
         raise UserError("--grid-features is empty. Name at least one feature type, such as mfcc.")
+    _check_study(exp)
+
+
+def _check_study(exp: Experiment) -> None:
+    scored = exp.test_sets or ["train"]
+    sources = [Path(exp.remembered.sources[name]) for name in scored]
+    if not exp.remembered.is_fold and all(source.is_dir() for source in sources):  # stage 0 speaks of the others
+        require_labels(sources, label_names(exp.settings.study.by_label))
+    if sweep := parse_sweep(exp.settings.study.sweep):
+        if not exp.scored_set:
+            raise UserError("--sweep needs something to score. Add --test DIR, or --folds 5 to cross-validate.")
+        for value in sweep.values:
+            check_settings(exp.with_values({sweep.name: value, "sweep": ""}))
 
 
 def plan(exp: Experiment, stage: int, stop_stage: int) -> str:
@@ -71,7 +89,8 @@ def plan(exp: Experiment, stage: int, stop_stage: int) -> str:
             for name, spec in exp.specs.items()
         ],
         "calibrated": exp.calibrated,
-        "folds": exp.settings.systems.folds,
+        "cross_validate": exp.settings.systems.cross_validates,
+        "sweep": bool(exp.settings.study.sweep),
         "scored_set": exp.scored_set or "",
         "further_sets": [name for name in exp.test_sets if name != exp.scored_set],
     }

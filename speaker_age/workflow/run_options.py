@@ -25,6 +25,7 @@ from speaker_age.workflow.experiment import (
 )
 from speaker_age.workflow.given_models import settings_from
 from speaker_age.workflow.step_options import read_settings
+from speaker_age.workflow.sweep import parse_sweep
 
 LAST_MAIN_STAGE, LAST_STAGE = 8, 13
 DEMO_CORPUS = "demo_corpus"
@@ -65,7 +66,8 @@ def requested_experiment(args: Namespace, values: conf.Values) -> Experiment:
         raise UserError(f"{folder / taken[0]} was not written by this recipe. Move it, or choose another --exp.")
     # A first call that failed in stage 0, over a mistyped path say, binds nobody.
     kept = before if before and (folder / "data/train").exists() else Remembered()
-    kept = _with_data(_with_models(kept, folder, args), folder, args, bool(values.get("folds")))
+    is_new, folds = not kept.sources, bool(values.get("folds") or values.get("corpus_folds"))
+    kept = _with_data(_with_models(kept, folder, args), folder, args, folds)
     named = [str(path.resolve()) for path in (args.train, *args.test) if path] or list(kept.sources.values())
     piped = set(kept.piped) - set(named) if "allow_pipes" in run else set(kept.piped)
     kept = replace(
@@ -76,6 +78,8 @@ def requested_experiment(args: Namespace, values: conf.Values) -> Experiment:
     )
 
     configured = conf.read_folders([Path(path) for path in (kept.recipe_conf, *kept.confs) if path])
+    if is_new:
+        values = _first_of_sweep(configured | values) | values
     as_stored = json.loads(json.dumps(configured))
     # An earlier command line holds until conf/ is edited on the same point: the later word wins.
     overrides = {name: pair for name, pair in kept.overrides.items() if pair[1] == as_stored.get(name)}
@@ -86,6 +90,12 @@ def requested_experiment(args: Namespace, values: conf.Values) -> Experiment:
     run["allow_pipes"] = bool(set(kept.piped) & set(kept.sources.values()))
     settings = conf.with_values(Settings(), configured | chosen | run)
     return Experiment(folder, settings, replace(kept, overrides=overrides)).with_implied_settings()
+
+
+def _first_of_sweep(values: conf.Values) -> conf.Values:
+    """A new experiment takes a value of its sweep, so that no time goes into a default that nobody asked for."""
+    sweep = parse_sweep(values.get("sweep", ""))
+    return {sweep.name: sweep.values[0]} if sweep and values.get(sweep.name) not in sweep.values else {}
 
 
 def _default_folder(args: Namespace) -> Path:
@@ -163,5 +173,7 @@ def _sub_experiment(folder: Path, args: Namespace, values: conf.Values) -> Exper
     link = os.path.relpath(args.parent.resolve(), folder.resolve())
     given = parent.remembered
     kept = Remembered(sources, list(sources.values()), extractor=given.extractor, ubm=given.ubm, parent=link)
-    settings = conf.with_values(parent.settings, {"folds": 0, "export": None} | values)
+    kept = replace(kept, is_fold=bool(args.train))
+    only_once = {"folds": 0, "corpus_folds": False, "sweep": "", "export": None}
+    settings = conf.with_values(parent.settings, only_once | values)
     return Experiment(folder, settings, kept).with_implied_settings()

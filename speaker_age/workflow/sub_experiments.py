@@ -1,4 +1,4 @@
-"""Folds and grid cells: further calls of run.sh, which borrow from their parent whatever is unchanged."""
+"""Folds, grid cells and sweeps: further calls of run.sh, which borrow from their parent whatever is unchanged."""
 
 import os
 import subprocess
@@ -26,7 +26,8 @@ class SubExperiment:
 def run_all(subs: list[SubExperiment], exp: Experiment, label: str) -> None:
     """Run them side by side where cores and memory allow: that also hides each step's start-up."""
     cores = local_threads(exp.settings.run)
-    hungriest = max(memory_estimates(exp, len(exp.utterances("train"))).values())
+    count = len(exp.utterances("train"))
+    hungriest = max(max(memory_estimates(exp.with_values(sub.values), count).values()) for sub in subs)
     at_once = max(1, min(cores, len(subs), int(memory_limit() / 4 / hungriest)))
     with progress_bar(label, len(subs), "runs") as bar:
 

@@ -1,13 +1,17 @@
 """From trials to figures with their spread, and to the bar charts that show them."""
 
 from dataclasses import dataclass
+from textwrap import fill
 
 import numpy as np
 
 from speaker_age.experiments.badr.protocols import SHARED, UNSEEN, Trial
 from speaker_age.hints import Array
-from speaker_age.reports import plots
+from speaker_age.reports.canvas import COLOURS, CONSTANT_STYLE, canvas
+from speaker_age.reports.cells import Number, with_deviation
+from speaker_age.reports.contents import Picture
 from speaker_age.reports.metrics import class_figures
+from speaker_age.reports.plots import offset
 
 TITLES = {UNSEEN: "Unseen speakers", SHARED: "Shared speakers (the paper's protocol)"}
 
@@ -20,8 +24,9 @@ class Spread:
     deviation: float | None
     values: list[float]
 
-    def __str__(self) -> str:
-        return f"{self.mean:.1f}" + ("" if self.deviation is None else f" ± {self.deviation:.1f}")
+    @property
+    def cell(self) -> Number:
+        return with_deviation(self.mean, self.deviation)
 
 
 def spread_of(values: Array) -> Spread:
@@ -58,15 +63,17 @@ def summarise(trials: list[Trial]) -> Summary:
     )
 
 
-def accuracy_bars(rows: dict[str, dict[str, Summary]]) -> bytes:
-    """A panel for each protocol, with a bar for each row's mean and a dot for each split."""
-    with plots.canvas(len(TITLES), size=(5.5, 1.2 + 0.28 * len(rows))) as picture:
-        for axes, colour, (protocol, title) in zip(picture.axes, plots.COLOURS, TITLES.items(), strict=False):
-            own = [row[protocol] for row in rows.values()]
-            axes.barh(list(rows), [summary.accuracy.mean for summary in own], color=colour, alpha=0.75)
-            for place, summary in enumerate(own):
-                values = summary.accuracy.values
-                axes.plot(values, [place] * len(values), ".", color="black", markersize=4)
-            axes.axvline(own[0].guess.mean, color="black", linestyle="--", linewidth=0.9)
-            axes.set(title=title, xlabel="accuracy (%)", xlim=(0, 100), ylim=(len(rows) - 0.4, -0.6))
-    return picture.image
+def accuracy_bars(rows: dict[str, dict[str, Summary]]) -> Picture:
+    """In each row, a bar for each protocol's mean, with a dot for each split."""
+    with canvas([0.9 + 0.28 * len(rows)]) as drawn:
+        [axes], bars = drawn.axes, []
+        for number, protocol in enumerate(TITLES):
+            own = [row[protocol].accuracy for row in rows.values()]
+            places = np.arange(len(rows)) + 0.8 * offset(number, len(TITLES))
+            bars.append(axes.barh(places, [each.mean for each in own], 0.4, color=COLOURS[number], alpha=0.75))
+            axes.plot([each.values for each in own], places, ".", color="black", markersize=2)
+        guess = axes.axvline(next(iter(rows.values()))[UNSEEN].guess.mean, **CONSTANT_STYLE)
+        axes.set_yticks(range(len(rows)), [fill(name, 26) for name in rows])
+        axes.set(xlabel="accuracy (%)", xlim=(0, 100), ylim=(len(rows) - 0.4, -0.6))
+        drawn.legend([*bars, guess], [*TITLES.values(), "The guess"])
+    return drawn.picture

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 from speaker_age.data.classes import parse_classes
 from speaker_age.data.datadir import Utterance
+from speaker_age.data.origin import read_origin
 from speaker_age.experiments.badr import paper
 from speaker_age.experiments.badr.corpus import is_papers_corpus
 from speaker_age.experiments.badr.figures import TITLES, Summary, accuracy_bars, spread_of, summarise
@@ -26,8 +26,12 @@ from speaker_age.experiments.badr.studies import (
     read_study,
 )
 from speaker_age.reports import plots
-from speaker_age.reports.document import SUMMARY_FILE, Figure, Section, Table, publish, write_report
+from speaker_age.reports.cells import Cell, number, out_of
+from speaker_age.reports.contents import Figure, Item, Section
+from speaker_age.reports.document import SUMMARY_FILE, publish, write_report
 from speaker_age.reports.sections import caveats_for
+from speaker_age.reports.setup import Setup, main_settings_text, versions, versions_text
+from speaker_age.reports.tables import Table, Title
 from speaker_age.vectors import KINDS
 from speaker_age.workflow.experiment import Experiment
 from speaker_age.workflow.outputs import Output
@@ -63,14 +67,14 @@ def report(exp: Experiment) -> str:
         name: {o.contender: {p: summarise(own) for p, own in o.trials.items()} for o in read_study(exp, name)}
         for name in STUDIES
     }
+    data = "--voxceleb DIR --cmu-kids DIR" if own_corpora else "--data DIR"
+    setup = Setup(["egs/voxceleb1_cmukids/run.sh", data], exp.setup("classification").values)
 
     def build(partial: Path) -> str:
         classes, shares = class_order(classed_utterances(exp), exp.settings), studies["training_shares"]
         counts, caveats, headline = _counts(exp, classes), _caveats(exp), _headline(shares, own_corpora)
-        versions = {package: version(package) for package in ("speaker-age", "numpy", "scikit-learn")}
-        method = (
-            f"Splits for each figure: {exp.settings.classification.num_splits}. Every setting is in settings.json. "
-        )
+        packages = versions("scikit-learn")
+        method = f"Splits for each figure: {exp.settings.classification.num_splits}. {versions_text(packages)}"
         sections = [
             Section("Accuracy", [*caveats, PROTOCOL_NOTES[0], headline, PROTOCOL_NOTES[1]]),
             Section("Classes (Table 1)", [_class_table(exp, counts)]),
@@ -78,18 +82,23 @@ def report(exp: Experiment) -> str:
             Section("Confusion (Table 4)", _confusions(shares, classes)),
             Section("Other classifiers (Figure 2)", _classifiers(studies["classifiers"])),
             Section("Feature groups", _feature_groups(studies["feature_groups"])),
-            Section("Method", [method + ", ".join(map(" ".join, versions.items())) + "."]),
+            Section("What was run", [*(_describe(exp, kind) for kind in exp.kinds), *setup.items(), method]),
         ]
         results = {name: [asdict(c) | own for c, own in study.items()] for name, study in studies.items()}
-        about = {"classes": classes, "counts": counts, "caveats": caveats, "versions": versions}
+        about = {"classes": classes, "counts": counts, "caveats": caveats, "versions": packages, **setup.results()}
         write_report(partial, "Speaker age: classes of age and gender", sections, results | about)
         (partial / SUMMARY_FILE).write_text("\n\n".join([headline.text(), *caveats]), encoding="utf-8")
         return f"{len(classes)} classes"
 
     inputs = [exp.folder / FOLDER / name for name in STUDIES]
-    Output(out, [__name__], {}, inputs, own_corpora).make(build)
+    Output(out, [__name__], setup.values, inputs, setup.program).make(build)
     publish(out, exp.folder)
     return (out / SUMMARY_FILE).read_text(encoding="utf-8")
+
+
+def _describe(exp: Experiment, kind: str) -> str:
+    text = main_settings_text(read_origin(exp.folder / "vectors" / kind / "train"))
+    return f"The {kind} vectors have {text}." if text else f"It uses the {kind} vectors."
 
 
 def _caveats(exp: Experiment) -> list[str]:
@@ -138,83 +147,83 @@ def _counts(exp: Experiment, classes: list[str]) -> list[Count]:
 def _class_table(exp: Experiment, counts: list[Count]) -> Table:
     given = any(utterance.label for utterance in exp.utterances("train"))
     rules = {c.name: f"{c.gender}, {c.youngest} to {c.oldest}" for c in parse_classes(exp.settings.classes.classes)}
-    rows = [
-        [c.group, "" if given else rules.get(c.group, ""), c.ages, str(c.speakers), str(c.utterances)] for c in counts
-    ]
-    header = ["class", "gender and bounds", "known ages", "speakers", "utterances"]
+    columns: dict[Title, list[Cell]] = {
+        "class": [c.group for c in counts],
+        "gender and bounds": ["" if given else rules.get(c.group, "") for c in counts],
+        "known ages": [c.ages for c in counts],
+        "speakers": [c.speakers for c in counts],
+        "utterances": [c.utterances for c in counts],
+    }
     caption = "Classes are those of utt2class." if given else "Classes follow from gender and completed years."
-    if given:
-        header, *rows = ([name, *rest] for name, _, *rest in (header, *rows))
-    return Table(
-        "table1_classes", f"{caption} vectors/voice/train/skipped says why features are missing.", header, rows
-    )
+    caption += " vectors/voice/train/skipped says why features are missing."
+    return Table.of_columns("table1_classes", caption, columns)
 
 
 def _side_by_side(
-    name: str, caption: str, keys: dict[str, Callable[[Contender], object]], study: Study, changes: bool = False
+    name: str, caption: str, keys: dict[str, Callable[[Contender], Cell]], study: Study, changes: bool = False
 ) -> Table:
     """A row for each contender: what `keys` say of it, then the same four figures under each protocol."""
-    header = [*keys]
-    for side in SIDES.values():
-        header += [f"{side} speakers", "change" if changes else "UAR", "guess", "scored/total"]
+    titles = ("accuracy", "change" if changes else "UAR", "guess", "scored")
+    header: list[Title] = [*keys, *((f"{side} speakers", title) for side in SIDES.values() for title in titles)]
     rows = []
     for contender, summaries in study.items():
         row = [key(contender) for key in keys.values()]
         for protocol, own in summaries.items():
-            second = _change(study, contender, protocol) if changes else own.uar
-            row += [own.accuracy, second, own.guess, f"{own.scored}/{own.total}"]
-        rows.append(list(map(str, row)))
+            second = _change(study, contender, protocol) if changes else own.uar.cell
+            row += [own.accuracy.cell, second, own.guess.cell, out_of(own.scored, own.total)]
+        rows.append(row)
     return Table(name, caption, header, rows)
 
 
-def _change(study: Study, contender: Contender, protocol: str) -> str:
+def _change(study: Study, contender: Contender, protocol: str) -> Cell:
     """In accuracy, against the same classifier with all the features, split by split."""
     whole = replace(contender, features="all")
     own, reference = (study[each][protocol].accuracy.values for each in (contender, whole))
-    return "" if contender == whole else str(spread_of(np.subtract(own, reference)))
+    return "" if contender == whole else spread_of(np.subtract(own, reference)).cell
 
 
 def _headline(shares: Study, with_paper: bool) -> Table:
     caption = "Accuracy in per cent: on unseen speakers, and with speakers shared as in the paper."
-    keys = {"system": lambda c: c.backend, "training": lambda c: f"{c.percent}%"}
+    keys = {"system": lambda c: c.backend, "training (%)": lambda c: c.percent}
     table = _side_by_side("accuracy", caption, keys, shares)
-    if with_paper:
-        table.header.append("the paper's (shared)")
-        for row, c in zip(table.rows, shares, strict=True):
-            row.append(f"{paper.ACCURACY[c.percent]:.2f}" if c.backend == "pnn" and c.percent in paper.ACCURACY else "")
-    return table
+    if not with_paper:
+        return table
+    quoted = [paper.ACCURACY.get(c.percent) if c.backend == "pnn" else None for c in shares]
+    rows: list[list[Cell]] = [
+        [*row, number(value) if value else ""] for row, value in zip(table.rows, quoted, strict=True)
+    ]
+    return replace(table, header=[*table.header, "the paper's (shared)"], rows=rows)
 
 
 def _by_class(shares: Study, backend: str, classes: list[str], own_corpora: bool) -> Table:
     with_paper, figures = own_corpora and backend == "pnn", ("precision", "recall", "F-score")
-    header = ["training", "class"]
-    for side in SIDES.values():
-        header += [f"{side}: {figures[0]}", *figures[1:], "tested"]
+    header: list[Title] = ["training (%)", "class"]
+    header += [(side, title) for side in SIDES.values() for title in (*figures, "tested")]
     if with_paper:
-        header += [f"the paper's: {figures[0]}", *figures[1:]]
+        header += [("the paper's", title) for title in figures]
     rows = []
     for contender, own in shares.items():
         for index, label in enumerate(classes if contender.backend == backend else []):
-            row = [f"{contender.percent}%", label]
+            row: list[Cell] = [contender.percent, label]
             for summary in own.values():
                 tested = sum(summary.confusion[index])
-                row += [f"{values[index]:.1f}" if tested else "n/a" for values in summary.by_class.values()]
-                row.append(str(tested))
+                row += [number(values[index] if tested else None, 1) for values in summary.by_class.values()]
+                row.append(tested)
             if with_paper:
                 reported = paper.BY_CLASS.get(label, {}).get(contender.percent)
-                row += [f"{value:.2f}" for value in reported] if reported else [""] * len(figures)
+                row += [*map(number, reported)] if reported else [""] * len(figures)
             rows.append(row)
     return Table(f"table3_{backend}", f"{backend}: per cent, over all splits together.", header, rows)
 
 
-def _confusions(shares: Study, classes: list[str]) -> list[str | Table | Figure]:
-    items: list[str | Table | Figure] = []
+def _confusions(shares: Study, classes: list[str]) -> list[Item]:
+    items: list[Item] = []
     for contender, own in list(shares.items())[: len(PNNS)]:
         name, subject = f"table4_{contender.backend}", f"{contender.backend}, {contender.percent}% training data"
         picture = plots.confusions({TITLES[p]: np.array(own[p].confusion) for p in PROTOCOLS}, classes)
-        header = ["true class", *(f"{SIDES[p]}: {c}" if c == classes[0] else c for p in PROTOCOLS for c in classes)]
-        rows = [
-            [label, *(str(n) for p in PROTOCOLS for n in own[p].confusion[row])] for row, label in enumerate(classes)
+        header: list[Title] = ["true class", *((SIDES[p], c) for p in PROTOCOLS for c in classes)]
+        rows: list[list[Cell]] = [
+            [label, *(n for p in PROTOCOLS for n in own[p].confusion[row])] for row, label in enumerate(classes)
         ]
         items += [
             Figure(name, f"{subject}: per cent of each true class.", picture),
@@ -223,7 +232,7 @@ def _confusions(shares: Study, classes: list[str]) -> list[str | Table | Figure]
     return items
 
 
-def _classifiers(study: Study) -> list[str | Table | Figure]:
+def _classifiers(study: Study) -> list[Item]:
     def vectors(contender: Contender) -> str:
         return contender.kind + " (test audio seen)" * _learnt_from_audio(contender.kind)
 
@@ -236,7 +245,7 @@ def _classifiers(study: Study) -> list[str | Table | Figure]:
     ]
 
 
-def _feature_groups(study: Study) -> list[str | Table | Figure]:
+def _feature_groups(study: Study) -> list[Item]:
     caption = "Accuracy in per cent. A change is against all the features, on the same splits."
     keys = {"system": lambda c: c.backend, "features": lambda c: c.features}
     bars = accuracy_bars({f"{c.backend}: {c.features}": own for c, own in study.items()})

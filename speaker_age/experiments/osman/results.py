@@ -13,10 +13,15 @@ from speaker_age.experiments.osman.groups import Group
 from speaker_age.experiments.osman.studies import Comparison, Study
 from speaker_age.hints import Array
 from speaker_age.reports import metrics
-from speaker_age.reports.metrics import Estimate
+from speaker_age.reports.metrics import Difference, Estimate
 
 PAPER_FILE = "osman2023.csv"  # in a recipe's conf/
-Paper = dict[tuple[str, ...], str]  # `paper_key` -> the figures as printed
+PAPER_FIGURES = {
+    "MAE": "{}",
+    "r": "r {}",
+    "gain (%)": "gain {}%",
+}  # the last columns of that file, and how each is quoted
+Paper = dict[tuple[str, ...], dict[str, float]]  # `paper_key` -> those that the paper gives
 
 
 @dataclass(frozen=True)
@@ -30,9 +35,10 @@ class Result:
     pearson: Estimate
     constant_mae: float
     gain_over_constant: Estimate  # in years, paired
-    difference: Estimate | None  # its MAE minus the reference's, paired; None for the reference itself
+    difference: Difference | None  # its MAE minus the reference's, paired; None for the reference itself
     gain: Estimate | None  # the share of the reference's error that it saves
     paper: str | None
+    paper_figures: dict[str, float]  # the same as numbers
 
 
 def measure(grid: Grid, study: Study, comparison: Comparison, group: Group, paper: Paper) -> Result:
@@ -42,6 +48,7 @@ def measure(grid: Grid, study: Study, comparison: Comparison, group: Group, pape
     constant = np.abs(np.median(Examples(group.train, {}).ages) - ages)
     figures = metrics.regression_figures(ages, predicted, speakers, samples)
     compared = comparison.trial != comparison.reference
+    quoted = paper.get(paper_key(study, comparison, group.name), {})
     return Result(
         group.name,
         comparison.trial.train.feature,
@@ -51,10 +58,11 @@ def measure(grid: Grid, study: Study, comparison: Comparison, group: Group, pape
         mae=figures["mae"],
         pearson=figures["pearson"],
         constant_mae=float(constant.mean()),
-        gain_over_constant=metrics.mean_of(constant - errors, speakers, samples),
-        difference=metrics.mean_of(errors - reference, speakers, samples) if compared else None,
+        gain_over_constant=metrics.paired(constant - errors, speakers, samples),
+        difference=metrics.paired(errors - reference, speakers, samples) if compared else None,
         gain=relative_gain(errors, reference, speakers, samples) if compared else None,
-        paper=paper.get(paper_key(study, comparison, group.name)),
+        paper=", ".join(PAPER_FIGURES[name].format(value) for name, value in quoted.items()) or None,
+        paper_figures=quoted,
     )
 
 
@@ -76,8 +84,10 @@ def read_paper(path: Path) -> Paper:
     for number, row in enumerate(rows, start=1):
         if not row or row[0].startswith("#"):
             continue
-        if len(row) != 9:
-            raise UserError(f"{path}:{number}: expected nine fields, as in the header. Correct the line.")
-        *key, mae, pearson, gain = row
-        paper[tuple(key)] = ", ".join(filter(None, [mae, pearson and f"r {pearson}", gain and f"gain {gain}%"]))
+        try:
+            paper[tuple(row[:6])] = {
+                name: float(text) for name, text in zip(PAPER_FIGURES, row[6:], strict=True) if text
+            }
+        except ValueError:
+            raise UserError(f"{path}:{number}: expected six words and three numbers. Correct the line.") from None
     return paper

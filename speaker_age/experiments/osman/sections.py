@@ -7,11 +7,11 @@ import numpy as np
 from speaker_age.experiments.osman import plots
 from speaker_age.experiments.osman.grid import Grid
 from speaker_age.experiments.osman.groups import MIN_TEST_SPEAKERS, MIN_TRAIN_SPEAKERS, Group, group_of
-from speaker_age.experiments.osman.results import Result
+from speaker_age.experiments.osman.results import PAPER_FIGURES, Result
 from speaker_age.experiments.osman.studies import Study
-from speaker_age.reports.document import Figure, Section, Table
-
-Item = str | Table | Figure
+from speaker_age.reports.cells import Cell, Number, number, out_of, p_value, per_cent, with_interval
+from speaker_age.reports.contents import Figure, Item, Section
+from speaker_age.reports.tables import Table, Title
 
 
 def introduction(grid: Grid, with_paper: bool) -> list[Item]:
@@ -22,9 +22,10 @@ def introduction(grid: Grid, with_paper: bool) -> list[Item]:
         f"gender, and being {grid.settings.grid.grid_oldest_child} or younger. These errors are therefore not "
         "comparable with those of the main report, which uses nothing but the audio.",
         "MAE is in years. Brackets and bars hold 95% intervals from a bootstrap over speakers. The constant guess is "
-        "the group's training median. Differences are paired: one whose interval holds 0 may be noise, and so may "
-        "about one in twenty of the others. They cover the choice of test speakers, not that of training speakers, "
-        "which also matters in a small group. The system is ivector_lssvr unless another is named.",
+        "the group's training median. Differences are paired, with a two-sided p-value: one whose interval holds 0 "
+        "may be noise, and so may about one in twenty of the others. They cover the choice of test speakers, not that "
+        "of training speakers, which also matters in a small group. The system is ivector_lssvr unless another is "
+        "named.",
         "Frames are counted after speech detection, from the beginning unless a position is named. A shorter "
         f"utterance stays whole; the longest has {grid.longest} frames.",
     ]
@@ -38,7 +39,7 @@ def introduction(grid: Grid, with_paper: bool) -> list[Item]:
     if ageless:
         items.append(f"Left out: {ageless} test utterances without an age.")
     header = ["true group", "training speakers", "test speakers", "training utterances", "scored"]
-    rows = [[g.name, *map(str, (*g.speakers, len(g.train))), f"{len(g.test)}/{g.total}"] for g in grid.groups]
+    rows: list[list[Cell]] = [[g.name, *g.speakers, len(g.train), out_of(len(g.test), g.total)] for g in grid.groups]
     return [*items, Table("groups", "The groups.", header, rows)]
 
 
@@ -95,9 +96,9 @@ def _overview(grid: Grid, study: Study, results: list[Result]) -> list[Item]:
 def _shares(grid: Grid) -> Table:
     lengths = sorted(set(grid.settings.grid.grid_frames))
 
-    def row(group: Group, part: str) -> list[str]:
+    def row(group: Group, part: str) -> list[Cell]:
         frames = np.array([grid.frames[part][utterance.id] for utterance in getattr(group, part)])
-        return [group.name, part, *(f"{100 * np.mean(frames >= length):.1f}" for length in lengths)]
+        return [group.name, part, *(number(100 * np.mean(frames >= length), 1) for length in lengths)]
 
     rows = [row(group, part) for group in grid.groups for part in grid.frames]
     caption = "Per cent of utterances with at least this many frames. A curve also flattens because utterances end."
@@ -105,29 +106,35 @@ def _shares(grid: Grid) -> Table:
 
 
 def _table(study: Study, group: str, results: list[Result]) -> Table:
-    columns = {
-        "scored": [f"{r.scored}/{r.total}" for r in results],
-        "MAE": [r.mae.text() for r in results],
-        "constant": [f"{r.constant_mae:.2f}" for r in results],
-        "years saved on the constant": [r.gain_over_constant.text() for r in results],
-        "Pearson r": [r.pearson.text() for r in results],
-        "difference": [r.difference.text() if r.difference else "" for r in results],
-        "gain (%)": [r.gain.text(1, 100) if r.gain and study.name == "pooled" else "" for r in results],
-        "the paper's MAE": [r.paper or "" for r in results],
+    columns: dict[Title, list[Cell]] = {"feature": [r.feature for r in results]}
+    columns |= {title: [r.condition[place] for r in results] for place, title in enumerate(study.conditions)}
+    columns |= {
+        "scored": [out_of(r.scored, r.total) for r in results],
+        "MAE": [with_interval(r.mae) for r in results],
+        "constant": [number(r.constant_mae) for r in results],
+        "years saved on the constant": [with_interval(r.gain_over_constant) for r in results],
+        "Pearson r": [with_interval(r.pearson) for r in results],
+        "difference": [with_interval(r.difference) if r.difference else "" for r in results],
+        "p": [p_value(r.difference.p) if r.difference else "" for r in results],
+        "gain (%)": [per_cent(r.gain) if r.gain and study.name == "pooled" else "" for r in results],
     }
-    columns = {name: cells for name, cells in columns.items() if any(cells)}
-    rows = [[r.feature, *r.condition, *cells] for r, *cells in zip(results, *columns.values(), strict=True)]
+    columns |= {f"the paper's {name}": [_quoted(r, name) for r in results] for name in PAPER_FIGURES}
     caption = f"{group} (true group). The difference is the MAE minus that of {study.reference}."
-    return Table(f"{study.name}_{group}", caption, ["feature", *study.conditions, *columns], rows)
+    return Table.of_columns(f"{study.name}_{group}", caption, columns)
+
+
+def _quoted(result: Result, name: str) -> Cell:
+    value = result.paper_figures.get(name)
+    return "" if value is None else Number(f"{value:g}", {"": value})
 
 
 def _square(group: str, results: list[Result]) -> Table:
     """The mismatch study in the paper's layout: training lengths in rows, test lengths in columns."""
-    with_paper, rows = any(result.paper for result in results), []
+    with_paper, rows = any(result.paper for result in results), list[list[Cell]]()
     for (feature, train), line in groupby(results, lambda result: (result.feature, result.condition[0])):
         own = list(line)
-        ours, papers = [r.mae.text() for r in own], [r.paper or "" for r in own] if with_paper else []
-        rows.append([feature, train, f"{own[0].scored}/{own[0].total}", f"{own[0].constant_mae:.2f}", *ours, *papers])
+        ours, papers = [with_interval(r.mae) for r in own], [_quoted(r, "MAE") for r in own] if with_paper else []
+        rows.append([feature, train, out_of(own[0].scored, own[0].total), number(own[0].constant_mae), *ours, *papers])
     tests = [result.condition[1] for result in own]
     header = ["feature", "training frames", "scored", "constant", *(f"tested on {frames}" for frames in tests)]
     if with_paper:

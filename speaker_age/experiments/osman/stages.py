@@ -10,9 +10,10 @@ from speaker_age.experiments.osman.grid import Grid, Trial
 from speaker_age.experiments.osman.results import PAPER_FILE, measure, read_paper
 from speaker_age.experiments.osman.sections import corpus_section, introduction, study_section
 from speaker_age.experiments.osman.studies import STUDIES, Comparison, Study
-from speaker_age.files import conf
-from speaker_age.reports.document import Section, write_report
+from speaker_age.reports.contents import Section
+from speaker_age.reports.document import write_report
 from speaker_age.reports.sections import caveats_for
+from speaker_age.reports.setup import MAIN_SETTINGS, Setup, main_settings_text
 from speaker_age.workflow.experiment import Experiment
 from speaker_age.workflow.outputs import Output
 
@@ -40,13 +41,17 @@ def _report(grid: Grid) -> Path:
     wanted = [study for study in STUDIES if _trials(grid, study)]
     done = [study for study in wanted if all(map(grid.is_done, _trials(grid, study)))]
     paper_files = list(Path(exp.remembered.recipe_conf).glob(PAPER_FILE)) if exp.remembered.recipe_conf else []
+    setup = exp.setup("grid")
+    setup = Setup([*setup.program, f"--stop-stage {STUDIES[-1].stage}"], setup.values)
 
     def build(partial: Path) -> str:
         paper = read_paper(paper_files[0]) if paper_files else {}
         decades = any(u.age_is_inexact for utterances in grid.utterances.values() for u in utterances)
         caveats = caveats_for(exp.synthetic, decades)
         sections = [Section("Read this first", [*caveats, *introduction(grid, bool(paper))])]
-        results: dict[str, Any] = {"caveats": caveats}
+        main = {name: setup.values[name] for name in MAIN_SETTINGS} | {"feature_type": " / ".join(grid.features)}
+        sections.append(Section("What was run", [f"The i-vectors have {main_settings_text(main)}.", *setup.items()]))
+        results: dict[str, Any] = {"caveats": caveats, **setup.results()}
         for study in wanted:
             if study in done:
                 comparisons = _comparisons(grid, study)
@@ -62,6 +67,5 @@ def _report(grid: Grid) -> Path:
     trials = [trial for study in done for trial in _trials(grid, study)]
     inputs = [grid.scores(trial).folder for trial in trials] + paper_files
     inputs += [path for name in grid.cells.sets.values() for path in label_files(exp.folder / "data" / name)]
-    values = conf.values_of(grid.settings, ["grid", "scoring", "features"])
-    Output(out, [__name__], values, inputs, [study.name for study in done]).make(build)
+    Output(out, [__name__], setup.values, inputs, [setup.program, [study.name for study in done]]).make(build)
     return out

@@ -1,0 +1,63 @@
+"""The labels of --by-label: any utt2NAME or spk2NAME file of a data directory."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from speaker_age.data.datadir import Utterance
+from speaker_age.data.keyed import read_keyed
+from speaker_age.errors import UserError
+from speaker_age.files.text import Problems, shown
+from speaker_age.reports.metrics import FEWEST_SPEAKERS
+
+PREFIXES = ("spk2", "utt2")  # what is said of an utterance overrides what is said of its speaker
+IDENTITIES = {"spk", "utt", "speaker", "utterance"}
+MOST_VALUES = 300
+
+
+def label_names(written: Iterable[str]) -> list[str]:
+    """A label may also be given by its file's name."""
+    return list(dict.fromkeys(name[4:] if name.startswith(PREFIXES) else name for name in written))
+
+
+def files_of(folder: Path, names: Iterable[str]) -> list[Path]:
+    return [path for name in names for prefix in PREFIXES if (path := folder / f"{prefix}{name}").is_file()]
+
+
+def require_labels(folders: list[Path], names: list[str]) -> None:
+    """Each label has to be in at least one of the directories."""
+    present = {path.name[4:] for folder in folders for prefix in PREFIXES for path in folder.glob(f"{prefix}*")}
+    for name in names:
+        if name in IDENTITIES:
+            raise UserError(f"--by-label {name} would put names into a report that is passed on. Name another label.")
+        if name not in present:
+            raise UserError(
+                f"--by-label: there is no utt2{shown(name)} or spk2{shown(name)} in {' or '.join(map(str, folders))}. "
+                f"Add such a file, or name one of these: {', '.join(sorted(present - IDENTITIES))}."
+            )
+
+
+def read_group_labels(folder: Path, names: list[str], utterances: list[Utterance]) -> dict[str, dict[str, str]]:
+    """For each label that the directory has, the value of each utterance that has one."""
+    return {name: _read_label(folder, name, utterances) for name in names if files_of(folder, [name])}
+
+
+def _read_label(folder: Path, name: str, utterances: list[Utterance]) -> dict[str, str]:
+    problems, path = Problems(), files_of(folder, [name])[-1]
+    by_speaker, by_utterance = (read_keyed(folder / f"{p}{name}", _tidied, problems).values for p in PREFIXES)
+    problems.raise_any(folder, "Correct these lines.")
+    values = {u.id: value for u in utterances if (value := by_utterance.get(u.id) or by_speaker.get(u.speaker))}
+    if not values:
+        raise UserError(f"{path} lists none of the scored utterances or speakers. Use the ids of {folder}/utt2spk.")
+    holders = {(values[u.id], u.speaker) for u in utterances if u.id in values}
+    groups, speakers = (len(set(column)) for column in zip(*holders, strict=True))
+    if groups > MOST_VALUES or (groups == len(holders) and speakers >= FEWEST_SPEAKERS):
+        raise UserError(
+            f"{path} has {groups} values for {speakers} speakers, so a table of them would single people out. Join "
+            "its values into fewer groups, or leave it out of --by-label."
+        )
+    return values
+
+
+def _tidied(value: str) -> str:
+    """White space that nobody sees must not split a group, and an SVG file cannot hold control characters."""
+    return shown(" ".join(value.split()))
