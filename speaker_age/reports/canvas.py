@@ -45,7 +45,7 @@ class Canvas:
 
     def legend(self, handles: Sequence[Any], names: Sequence[str]) -> None:
         """Above the panels, in as many columns as fit."""
-        columns = max(1, 50 // (7 + max(map(len, names))))
+        columns = max(1, 54 // (7 + max(map(len, names))))
         self.figure.legend(handles, names, loc="outside upper center", ncols=columns)
 
 

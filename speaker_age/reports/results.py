@@ -53,7 +53,7 @@ def results_of(scored: Scored, settings: ScoringSettings) -> dict[str, Any]:
         counts["gender_accuracy"] = {group: _share(own, settings.bootstrap_samples) for group, own in hits.items()}
     if scored.is_classifier:
         return counts | _class_results(scored, settings.bootstrap_samples)
-    counts["thresholds"] = {str(age): _at_threshold(scored, age) for age in settings.at_least}
+    counts["thresholds"] = {str(age): at_threshold(scored, age) for age in settings.at_least}
     by_level = {"utterance": scored, "speaker": _pool_speakers(scored)}
     return counts | {level: _by_group(own, settings) for level, own in by_level.items()}
 
@@ -90,7 +90,7 @@ def _labelled_groups(scored: Scored) -> Groups:
     return {key: rows for groups in groups_by_label(scored).values() for key, rows in groups.items()}
 
 
-def _at_threshold(scored: Scored, age: int) -> dict[str, Any]:
+def at_threshold(scored: Scored, age: int) -> dict[str, Any]:
     """How many utterances are on each side, and how many of those the estimate puts on the other."""
     reached, put = scored.truth.ages >= age, scored.predicted >= age
     sides = {"under": ~reached, "under_put_over": ~reached & put, "over": reached, "over_put_under": reached & ~put}

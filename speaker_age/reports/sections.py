@@ -1,7 +1,7 @@
 """One test set's results, laid out as the tables and plots of a report."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from speaker_age.reports.cells import Cell, Number, number, out_of, per_cent, wi
 from speaker_age.reports.contents import Figure, Item, Section
 from speaker_age.reports.metrics import FEWEST_SPEAKERS
 from speaker_age.reports.pairs import Pair, compare_pairs, pair_tables
-from speaker_age.reports.results import FIRST_ADULT_VOICE, Results, Scored, results_of
+from speaker_age.reports.results import FIRST_ADULT_VOICE, Results, Scored, at_threshold, results_of
 from speaker_age.reports.tables import Table, Title
 from speaker_age.settings import ScoringSettings
 
@@ -65,10 +65,10 @@ class SetReport:
         ages = {system: own for system, own in shown.items() if not own.is_classifier}
         parts = [
             Section("Systems compared in pairs", pair_tables(name, self.pairs)),
-            Section("Errors over the ages", self._age_plots(ages) if ages else []),
+            Section("Error against age", self._age_plots(ages) if ages else []),
             *label_sections(name, shown, results),
             *(group_sections(name, ages, results, self.settings.age_bands) if ages else []),
-            Section("Thresholds", _threshold_tables(name, results, self.settings.at_least)),
+            Section("Thresholds", _threshold_tables(name, ages, self.settings.at_least)),
             Section("Classes", [item for system in results for item in _class_items(name, system, results[system])]),
             Section("Gender", _gender_tables(name, results)),
             Section("Not scored", _skipped_tables(name, results)),
@@ -131,22 +131,24 @@ def _scored(own: dict[str, Any]) -> Number:
     return out_of(own["scored"], own["total"])
 
 
-def _threshold_tables(name: str, results: Results, ages: tuple[int, ...]) -> list[Table]:
+def _threshold_tables(name: str, systems: dict[str, Scored], ages: tuple[int, ...]) -> list[Table]:
     def wrong(count: int, total: int) -> Number:
         parts = {"": count, "of": total, "%": 100 * count / total if total else None}
         return Number(f"{count} of {total}", parts, f"({count / total:.1%})" if total else "")
 
+    first = next(iter(systems.values()), None)
+    constant = {"constant": replace(first, predicted=first.constant, at_least={})} if first else {}
     rows: list[list[Cell]] = [
         [
             system,
-            int(age),
+            age,
             wrong(f["under_put_over"], f["under"]),
             wrong(f["over_put_under"], f["over"]),
             "" if f["calibration_error"] is None else number(f["calibration_error"], 3),
         ]
-        for age in map(str, ages)
-        for system, own in results.items()
-        if (f := own.get("thresholds", {}).get(age))
+        for age in ages
+        for system, own in (systems | constant).items()
+        for f in [at_threshold(own, age)]
     ]
     caption = (
         "Utterances whose estimate is on the wrong side of each --at-least age. The calibration error is the mean "

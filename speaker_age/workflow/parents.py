@@ -11,10 +11,14 @@ EXPERIMENT_FILE = "experiment.json"
 
 
 def parents_outputs(folder: Path) -> Iterator[tuple[Path, Record]]:
-    """If `folder` lies in a sub-experiment: the sound outputs at and beside the same place in the parent."""
+    """If `folder` lies in a sub-experiment: the sound outputs at and beside the same place in the parent.
+
+    A fold of a sweep lies in two, and so also finds the same fold of the experiment that is swept.
+    """
     folder = folder.resolve()
-    exp = next((exp for exp in folder.parents if (exp / EXPERIMENT_FILE).is_file()), None)
-    if exp and (parent := json.loads((exp / EXPERIMENT_FILE).read_bytes()).get("parent")):
+    for exp in (exp for exp in folder.parents if (exp / EXPERIMENT_FILE).is_file()):
+        if not (parent := json.loads((exp / EXPERIMENT_FILE).read_bytes()).get("parent")):
+            return
         for candidate in sorted(((exp / parent).resolve() / folder.relative_to(exp)).parent.glob("[!.]*")):
             if (record := read_record(candidate)) and not why_unsound(candidate):
                 yield candidate, record
