@@ -23,19 +23,17 @@ class Breakdown:
     unit: str = "utterances"
 
     def table(self, name: str, caption: str, shown: dict[str, Show], constant: Show | None = None) -> Table:
-        """Counts and the constant guess stand once, unless they differ between the systems."""
+        """The constant guess and the counts stand once, at the end, unless they differ between the systems."""
+        beside: dict[str, Show] = {"constant": constant} if constant else {}
+        beside |= {self.unit: lambda figures: figures["count"], "speakers": lambda figures: figures["speakers"]}
+        cells = {
+            title: [self._cells(system, show) for system in self.systems] for title, show in (shown | beside).items()
+        }
+        once = [title for title in beside if all(own == cells[title][0] for own in cells[title])]
         columns: dict[Title, list[Cell]] = {self.title: [*self.rows.values()]}
-        common: dict[str, Show] = {self.unit: lambda f: f["count"], "speakers": lambda f: f["speakers"]}
-        own = dict(shown)
-        for title, show in (common | ({"constant": constant} if constant else {})).items():
-            first, *others = (self._cells(system, show) for system in self.systems)
-            if all(cells == first for cells in others):
-                columns[title] = first
-            else:
-                own[title] = show
-        for system in self.systems:
-            columns |= {(system, title): self._cells(system, show) for title, show in own.items()}
-        return Table.of_columns(name, caption, columns)
+        for place, system in enumerate(self.systems):
+            columns |= {(system, title): own[place] for title, own in cells.items() if title not in once}
+        return Table.of_columns(name, caption, columns | {title: cells[title][0] for title in once})
 
     def figure(self, name: str, caption: str) -> Figure:
         first = next(iter(self.systems.values()))

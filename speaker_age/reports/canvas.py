@@ -1,11 +1,11 @@
 """The look that all plots share, and their files. By default a plot is as wide as one column of a paper."""
 
 import io
-import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from textwrap import fill
 from typing import Any
 
 from speaker_age.reports.contents import Picture
@@ -15,6 +15,8 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 MARKERS = "os^Dv<>pP"
 CONSTANT_STYLE: dict[str, Any] = {"color": "#737d8e", "linestyle": "--", "linewidth": 1}
 COLUMN_INCHES, FONT_POINTS = 3.3, 8
+LINE_CHARACTERS, LINE_INCHES = 54, 0.17  # of that type, across one column
+HANDLE_CHARACTERS = 7
 # Without a date, a rerun writes the same bytes.
 METADATA: dict[str, Any] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 FORMATS = tuple(METADATA)
@@ -44,8 +46,11 @@ class Canvas:
     picture: Picture = field(default_factory=dict)
 
     def legend(self, handles: Sequence[Any], names: Sequence[str]) -> None:
-        """Above the panels, in as many columns as fit."""
-        columns = max(1, 54 // (7 + max(map(len, names))))
+        """Above the panels, in as many columns as fit. The figure grows by its height."""
+        names = [fill(name, LINE_CHARACTERS - HANDLE_CHARACTERS) for name in names]
+        columns = max(1, LINE_CHARACTERS // (HANDLE_CHARACTERS + max(map(len, names))))
+        lines = -(-sum(1 + name.count("\n") for name in names) // columns)
+        self.figure.set_figheight(self.figure.get_figheight() + lines * LINE_INCHES)
         self.figure.legend(handles, names, loc="outside upper center", ncols=columns)
 
 
@@ -62,7 +67,6 @@ def canvas(
     from matplotlib.figure import Figure
     from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-    logging.getLogger("fontTools").setLevel(logging.ERROR)
     style: Any = STYLE | {"font.size": font, "axes.prop_cycle": matplotlib.cycler(color=COLOURS)}  # type: ignore[attr-defined]
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page and the SVG file use the reader's fonts

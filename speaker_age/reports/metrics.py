@@ -42,8 +42,12 @@ class Difference(Estimate):
 
 def resampled_sums(terms: Array, speakers: Array, samples: int) -> Array:
     """Column sums of (n, terms): row 0 over the data, the others over resampled speakers. -> (1 + samples, terms)."""
-    by_speaker = _by_speaker(terms, speakers)
-    return _draws(len(by_speaker), samples) @ by_speaker
+    return _resampled(_by_speaker(terms, speakers), samples)
+
+
+def _resampled(by_speaker: Array, samples: int) -> Array:
+    """(speakers, terms) -> (1 + samples, terms). It avoids BLAS, whose threads stall when a core is busy."""
+    return np.einsum("ds,ts->dt", _draws(len(by_speaker), samples), by_speaker.T.copy())
 
 
 def _by_speaker(terms: Array, speakers: Array) -> Array:
@@ -85,7 +89,7 @@ def paired(differences: Array, speakers: Array, samples: int) -> Difference:
     if len(sums) < FEWEST_SPEAKERS:
         return Difference(mean, None, None, None)
     terms = np.column_stack([sums, counts, sums**2, sums * counts, counts**2])
-    total, count, ss, sc, cc = (_draws(len(sums), samples) @ terms).T
+    total, count, ss, sc, cc = _resampled(terms, samples).T
     shift = total / count
     error = np.sqrt(np.maximum(ss - 2 * shift * sc + shift**2 * cc, 0)) / count
     # A draw of speakers who all agree has no standard error, and borrows that of the data.

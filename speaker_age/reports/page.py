@@ -36,7 +36,8 @@ tr:last-child > th:first-child { background: #f2f2f3; }
 .number { text-align: right; }
 td span, td small { white-space: nowrap; }
 td small { color: #5b6678; font-size: 12px; }
-@media (max-width: 40rem) { th, td { padding: .3rem .35rem; } td small { display: block; } }
+@media (max-width: 40rem) {
+  table { font-size: 13px; } th, td { padding: .3rem; } td small { display: block; font-size: 11px; } }
 """
 
 

@@ -40,7 +40,7 @@ def error_by_age(systems: dict[str, Scored], samples: int) -> Picture:
     """Mean absolute and mean signed error in bins of true age, over the number of speakers in each bin."""
     fullest = max(systems.values(), key=lambda own: len(own.utterances))
     years = np.ceil((np.ptp(np.floor(fullest.truth.ages)) + 1) / AGE_BINS)
-    with canvas([2.0, 1.6, 0.8]) as drawn:
+    with canvas([1.8, 1.5, 0.7]) as drawn:
         absolute, signed, counts = drawn.axes
         lines = []
         for number, own in enumerate(systems.values()):
@@ -74,7 +74,7 @@ def errors_by_row(
     rows: list[str], systems: Mapping[str, Sequence[Estimate | None]], constants: Sequence[float | None]
 ) -> Picture:
     """In each row, each system's MAE with its interval, and a stroke for the constant guess."""
-    with canvas([0.8 + len(rows) * max(0.3, 0.11 * len(systems))]) as drawn:
+    with canvas([0.6 + len(rows) * max(0.3, 0.11 * len(systems))]) as drawn:
         [axes], places = drawn.axes, np.arange(len(rows))
         lines = [
             points(axes, places + 0.7 * offset(number, len(systems)), errors, number, across=True)

@@ -64,9 +64,10 @@ def public_text(name: str, value: object) -> str:
 
 
 def settings_table(name: str, caption: str, shown: list[str], by_column: dict[str, conf.Values]) -> Table:
-    columns = [*by_column.values(), defaults()]
-    rows = [[conf.flag(n), *(public_text(n, own[n]) if n in own else "" for own in columns)] for n in shown]
-    return Table(name, caption, ["setting", *by_column, "default"], rows)
+    columns: dict[Title, list[Cell]] = {"setting": [*map(conf.flag, shown)]}
+    for title, values in (by_column | {"the default": defaults()}).items():
+        columns[title] = [public_text(n, values[n]) if n in values else "" for n in shown]
+    return Table.of_columns(name, caption, columns)
 
 
 def systems_table(vectors: dict[str, list[str]], values: dict[str, conf.Values]) -> Table:

@@ -96,6 +96,7 @@ def _test_figures(report: Path, name: str, settings: Settings) -> dict[str, Any]
     figures, sets = {}, json.loads((report / "results.json").read_bytes())["test_sets"]
     for number, (title, systems) in enumerate(sets.items(), start=1):
         if own := systems.get(name):
+            own.pop("groups", None)  # a classifier's, named by the user's labels
             figures[public_name(title, number, settings)] = own["utterance"]["all"] if "utterance" in own else own
     return figures
 

@@ -12,6 +12,7 @@ from speaker_age.errors import UserError
 from speaker_age.reports.labels import label_names, require_labels
 from speaker_age.vectors import KINDS
 from speaker_age.workflow.experiment import DEGRADED, WHOLE_STATS, Experiment
+from speaker_age.workflow.given_models import settings_from
 from speaker_age.workflow.sweep import parse_sweep
 
 VECTORS_STAGE = 5
@@ -59,6 +60,8 @@ def _check_study(exp: Experiment) -> None:
             raise UserError("--sweep needs something to score. Add --test DIR, or --folds 5 to cross-validate.")
         for value in sweep.values:
             check_settings(exp.with_values({sweep.name: value, "sweep": ""}))
+            if given := exp.remembered.extractor or exp.remembered.ubm:  # refuses a value that it was not made with
+                settings_from(Path(given), {sweep.name: value}, with_matrix=bool(exp.remembered.extractor))
 
 
 def plan(exp: Experiment, stage: int, stop_stage: int) -> str:

@@ -174,6 +174,8 @@ def _sub_experiment(folder: Path, args: Namespace, values: conf.Values) -> Exper
     given = parent.remembered
     kept = Remembered(sources, list(sources.values()), extractor=given.extractor, ubm=given.ubm, parent=link)
     kept = replace(kept, is_fold=bool(args.train))
-    only_once = {"folds": 0, "corpus_folds": False, "sweep": "", "export": None}
-    settings = conf.with_values(parent.settings, only_once | values)
+    not_inherited: conf.Values = {"folds": 0, "corpus_folds": False, "sweep": "", "export": None}
+    if parent.needs_adapters:  # it tunes its own, or none
+        not_inherited["encoder_adapters"] = ""
+    settings = conf.with_values(parent.settings, not_inherited | values)
     return Experiment(folder, settings, kept).with_implied_settings()

@@ -65,7 +65,7 @@ def summarise(trials: list[Trial]) -> Summary:
 
 def accuracy_bars(rows: dict[str, dict[str, Summary]]) -> Picture:
     """In each row, a bar for each protocol's mean, with a dot for each split."""
-    with canvas([0.9 + 0.28 * len(rows)]) as drawn:
+    with canvas([0.6 + 0.28 * len(rows)]) as drawn:
         [axes], bars = drawn.axes, []
         for number, protocol in enumerate(TITLES):
             own = [row[protocol].accuracy for row in rows.values()]
