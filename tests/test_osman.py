@@ -72,11 +72,11 @@ def test_every_figure_of_the_paper_has_its_place_in_the_default_grid():
 
 def test_the_quoted_gains_follow_from_the_quoted_errors():
     paper = read_paper(PAPER)
-    gains = {key: text.split(", ") for key, text in paper.items() if "gain" in text}
+    gains = {key: figures for key, figures in paper.items() if "gain (%)" in figures}
     assert len(gains) == 6
-    for key, (mae, _, gain) in gains.items():
-        pooled = float(paper[(*key[:3], "pooled_lssvr", *key[4:])].split(",")[0])
-        assert 100 * (1 - float(mae) / pooled) == pytest.approx(float(gain[5:-1]), abs=0.01)
+    for key, figures in gains.items():
+        pooled = paper[(*key[:3], "pooled_lssvr", *key[4:])]["MAE"]
+        assert 100 * (1 - figures["MAE"] / pooled) == pytest.approx(figures["gain (%)"], abs=0.01)
 
 
 def test_a_broken_line_of_quoted_figures_is_named(tmp_path):

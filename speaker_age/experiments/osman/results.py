@@ -89,5 +89,6 @@ def read_paper(path: Path) -> Paper:
                 name: float(text) for name, text in zip(PAPER_FIGURES, row[6:], strict=True) if text
             }
         except ValueError:
-            raise UserError(f"{path}:{number}: expected six words and three numbers. Correct the line.") from None
+            fault = "expected nine fields, of which the last three are numbers or empty"
+            raise UserError(f"{path}:{number}: {fault}. Correct the line.") from None
     return paper
