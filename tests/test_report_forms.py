@@ -68,12 +68,12 @@ def test_latex_compiles_with_booktabs_alone(odd_report):
     assert not done.returncode and b"Overfull" not in done.stdout, done.stdout
 
 
-def test_a_wide_latex_table_stacks_its_intervals_and_then_takes_both_columns():
+def test_a_wide_latex_table_stacks_its_intervals_takes_both_columns_and_then_goes_on_below():
     def shape(columns):
         text = latex(Table("t", "", ["MAE"] * columns, [[with_interval(Estimate(5, 4, 6))] * columns]), "t")
-        return "scriptsize" in text, "table*" in text
+        return r"5.00\\" in text, "table*" in text, text.count("toprule")
 
-    assert [shape(columns) for columns in (2, 4, 8)] == [(False, False), (True, False), (True, True)]
+    assert [shape(n) for n in (2, 4, 8, 12)] == [(False, False, 1), (True, False, 1), (True, True, 1), (True, True, 2)]
 
 
 def test_a_figure_fits_a_column_shows_its_counts_and_is_the_same_every_time():
@@ -108,7 +108,7 @@ def test_counts_and_the_constant_stand_once_unless_the_systems_differ_in_them(tm
 
 
 def test_an_utterances_label_overrides_its_speakers(tmp_path):
-    (tmp_path / "spk2site").write_text("\ufeffs00\tNew  York \r\ns01 New York\r\nsomeone_else Rome\r\n")
+    (tmp_path / "spk2site").write_text("\ufeffs00\tNew  York \r\ns01 New York\r\ns02\r\nsomeone_else Rome\r\n")
     (tmp_path / "utt2site").write_text("u03 Oslo\n")
     expected = dict.fromkeys(["u00", "u01", "u02"], "New York") | {"u03": "Oslo"}
     assert read_group_labels(tmp_path, ["site", "absent"], PEOPLE) == {"site": expected}
@@ -120,7 +120,7 @@ def test_an_utterances_label_overrides_its_speakers(tmp_path):
         ("stie", "", "name one of these: site"),
         ("spk", "", "would put names"),
         ("site", "nobody Oslo", "none of the scored"),
-        ("site", "s00 Oslo\ns00 Rome", "spk2site:2: duplicate"),
+        ("site", "s00 Oslo\ns00 Rome", "spk2site:2: s00 has two"),
         ("site", "".join(f"s{n:02} Person {n}\n" for n in range(20)), "single people out"),
     ],
 )

@@ -55,7 +55,7 @@ def test_a_report_by_hand_says_it_too(swept, tmp_path):
     run("steps/score.py", swept / "data/test", swept / "scores/ivector_lssvr", tmp_path)
     with (tmp_path / "tables/earlier_settings.csv").open() as stream:
         made_with = {row["setting"]: row["ivector_lssvr"] for row in csv.DictReader(stream)}
-    assert made_with.items() >= {"--feature-type": "lfcc", "--extractor-iterations": "3"}.items()
+    assert made_with.items() >= {"feature-type": "lfcc", "extractor-iterations": "3"}.items()
 
 
 def test_a_sweep_ends_in_the_paired_difference_of_its_predictions(swept):

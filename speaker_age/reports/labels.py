@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from speaker_age.data.datadir import Utterance
-from speaker_age.data.keyed import read_keyed
 from speaker_age.errors import UserError
-from speaker_age.files.text import Problems, shown
+from speaker_age.files.text import numbered_lines, shown
 from speaker_age.reports.metrics import FEWEST_SPEAKERS
 
 PREFIXES = ("spk2", "utt2")  # what is said of an utterance overrides what is said of its speaker
@@ -24,7 +23,7 @@ def files_of(folder: Path, names: Iterable[str]) -> list[Path]:
 
 
 def require_labels(folders: list[Path], names: list[str]) -> None:
-    """Each label has to be in at least one of the directories."""
+    """Each label has to be in at least one of the directories, and its files must be sound."""
     present = {path.name[4:] for folder in folders for prefix in PREFIXES for path in folder.glob(f"{prefix}*")}
     for name in names:
         if name in IDENTITIES:
@@ -32,8 +31,11 @@ def require_labels(folders: list[Path], names: list[str]) -> None:
         if name not in present:
             raise UserError(
                 f"--by-label: there is no utt2{shown(name)} or spk2{shown(name)} in {' or '.join(map(str, folders))}. "
-                f"Add such a file, or name one of these: {', '.join(sorted(present - IDENTITIES))}."
+                f"Add one with the ids of utt2spk, or name one of these: {', '.join(sorted(present - IDENTITIES))}."
             )
+    for folder in folders:
+        for path in files_of(folder, names):
+            _read_values(path)
 
 
 def read_group_labels(folder: Path, names: list[str], utterances: list[Utterance]) -> dict[str, dict[str, str]]:
@@ -42,9 +44,8 @@ def read_group_labels(folder: Path, names: list[str], utterances: list[Utterance
 
 
 def _read_label(folder: Path, name: str, utterances: list[Utterance]) -> dict[str, str]:
-    problems, path = Problems(), files_of(folder, [name])[-1]
-    by_speaker, by_utterance = (read_keyed(folder / f"{p}{name}", _tidied, problems).values for p in PREFIXES)
-    problems.raise_any(folder, "Correct these lines.")
+    path = files_of(folder, [name])[-1]
+    by_speaker, by_utterance = (_read_values(folder / f"{prefix}{name}") for prefix in PREFIXES)
     values = {u.id: value for u in utterances if (value := by_utterance.get(u.id) or by_speaker.get(u.speaker))}
     if not values:
         raise UserError(f"{path} lists none of the scored utterances or speakers. Use the ids of {folder}/utt2spk.")
@@ -58,6 +59,12 @@ def _read_label(folder: Path, name: str, utterances: list[Utterance]) -> dict[st
     return values
 
 
-def _tidied(value: str) -> str:
-    """White space that nobody sees must not split a group, and an SVG file cannot hold control characters."""
-    return shown(" ".join(value.split()))
+def _read_values(path: Path) -> dict[str, str]:
+    """Unlike an age, a label may be left empty."""
+    values: dict[str, str] = {}
+    for number, line in numbered_lines(path) if path.is_file() else []:
+        key, *words = line.split()
+        value = shown(" ".join(words))  # an SVG file cannot hold control characters
+        if values.setdefault(key, value) != value:
+            raise UserError(f"{path}:{number}: {shown(key)} has two values, {values[key]} and {value}. Keep one.")
+    return values

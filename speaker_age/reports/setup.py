@@ -63,8 +63,13 @@ def public_text(name: str, value: object) -> str:
     return conf.text_of(public(name, value)) or "none"
 
 
+def title_of(name: str) -> str:
+    """An option without its leading dashes, which a spreadsheet would take for a formula."""
+    return conf.flag(name).removeprefix("--")
+
+
 def settings_table(name: str, caption: str, shown: list[str], by_column: dict[str, conf.Values]) -> Table:
-    columns: dict[Title, list[Cell]] = {"setting": [*map(conf.flag, shown)]}
+    columns: dict[Title, list[Cell]] = {"setting": [title_of(n) for n in shown]}
     for title, values in (by_column | {"the default": defaults()}).items():
         columns[title] = [public_text(n, values[n]) if n in values else "" for n in shown]
     return Table.of_columns(name, caption, columns)

@@ -15,7 +15,7 @@ from speaker_age.reports.contents import Command, Figure, Item, Section
 from speaker_age.reports.document import SUMMARY_FILE, write_report
 from speaker_age.reports.labels import label_names, require_labels
 from speaker_age.reports.sections import STATISTICS_NOTES, SetReport
-from speaker_age.reports.setup import Setup, public_text, settings_table, versions, versions_text
+from speaker_age.reports.setup import Setup, public_text, settings_table, title_of, versions, versions_text
 from speaker_age.reports.tables import Table
 from speaker_age.settings import Settings
 from speaker_age.stages.finished import REPORT, Finished, same_data
@@ -106,7 +106,7 @@ def _names(given: list[str | None], runs: list[Finished], differing: list[str]) 
     def described(name: str, run: Finished) -> str:
         value = run.exp.setup().values[name]
         speaks_for_itself = isinstance(value, str) and value not in ("", "none")
-        return public_text(name, value) if speaks_for_itself else f"{conf.flag(name)[2:]} {public_text(name, value)}"
+        return public_text(name, value) if speaks_for_itself else f"{title_of(name)} {public_text(name, value)}"
 
     names = [", ".join(described(name, run) for name in differing) for run in runs]
     if not 0 < len(differing) <= MOST_SETTINGS_IN_A_NAME or len(set(names)) < len(names):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from speaker_age.files import conf
 from speaker_age.files.text import file_name
-from speaker_age.reports.setup import Setup, public_text
+from speaker_age.reports.setup import Setup, public_text, title_of
 from speaker_age.stages.compare import compare
 from speaker_age.stages.copy_data import read_survey
 from speaker_age.stages.folds import SCORES_STAGE
@@ -18,7 +18,7 @@ SWEEP = "sweep"  # the folder
 
 def run_sweep(exp: Experiment, sweep: Sweep) -> Path:
     """The experiment itself stands for its own value. Returns the folder of the comparison."""
-    home, title = exp.folder / SWEEP, sweep.name.replace("_", "-")
+    home, title = exp.folder / SWEEP, title_of(sweep.name)
     # Intervals are half of a run's time and change no error, so a sweep does without them.
     shared = conf.values_of(exp.settings, ["folds", "corpus_folds"]) | {"held_out_folds": 0}
     folders, subs = [], []
