@@ -32,7 +32,7 @@ from speaker_age.workflow.outputs import Output, fingerprint_of
 
 NOVELTY_WINDOWS = 5000
 # These shape no answer, and may name the user's programs, files and vectors.
-PRIVATE_GROUPS = ("run", "own", "systems", "augmentation", "speakers", "weights", "grid", "classification")
+PRIVATE_GROUPS = ("run", "own", "systems", "augmentation", "speakers", "weights", "study", "grid", "classification")
 
 
 def export_model(exp: Experiment, name: str) -> None:
@@ -96,6 +96,7 @@ def _test_figures(report: Path, name: str, settings: Settings) -> dict[str, Any]
     figures, sets = {}, json.loads((report / "results.json").read_bytes())["test_sets"]
     for number, (title, systems) in enumerate(sets.items(), start=1):
         if own := systems.get(name):
+            own.pop("groups", None)  # a classifier's, named by the user's labels
             figures[public_name(title, number, settings)] = own["utterance"]["all"] if "utterance" in own else own
     return figures
 
