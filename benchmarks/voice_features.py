@@ -49,7 +49,7 @@ def timed(extract: Callable[[Array, int], Array], clips: list[Array], rate: int)
     for row, clip in zip(features, clips, strict=True):
         try:
             row[:] = extract(clip, rate)
-        except (UnusableAudio, PraatError):
+        except UnusableAudio, PraatError:
             continue
     return features, time.process_time() - started
 

@@ -83,7 +83,7 @@ def predict(args: Namespace) -> int:
     return 1 if table.refused else 0
 
 
-def _table_for(form: str, options: dict[str, Any], thresholds: tuple[int, ...]) -> "TableWriter":
+def _table_for(form: str, options: dict[str, Any], thresholds: tuple[int, ...]) -> TableWriter:
     from speaker_age.model.parts import are_several
     from speaker_age.model.table import TableWriter
 

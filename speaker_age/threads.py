@@ -7,11 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
-
-T = TypeVar("T")
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -33,7 +31,7 @@ def limit_threads(count: int) -> None:
     _budget.threads = min(count, available_cores())
 
 
-def parallel(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+def parallel[T](function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """`map` over the cores. Threads of our own beat those of BLAS, which spin badly as soon as a core is shared."""
     threads = min(_budget.threads, len(items))
     if threads <= 1:
@@ -42,7 +40,7 @@ def parallel(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         return in_threads(function, items, threads)
 
 
-def streamed(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+def streamed[T](function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
     """As `parallel`, but it takes only a few items ahead, so they need never be in memory all at once."""
     items, threads = iter(items), _budget.threads
     first = list(islice(items, 2))
@@ -58,7 +56,7 @@ def streamed(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
         yield from (future.result() for future in pending)
 
 
-def in_threads(
+def in_threads[T](
     function: Callable[[Any], T], items: Iterable[Any], threads: int, stop: threading.Event | None = None
 ) -> list[T]:
     """`map` in threads. The first failure sets `stop`, drops the items not yet begun, and is raised."""

@@ -166,7 +166,6 @@ def test_a_bad_archive_leaves_nothing(server, tmp_path, content):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.skipif(not hasattr(tarfile, "data_filter"), reason="needs Python 3.11.4")
 def test_nothing_is_unpacked_outside_the_folder_whatever_the_checksum(server, tmp_path):
     server.content = archive_of(FILES | {"../outside": b"x"})
     with pytest.raises(tarfile.FilterError):

@@ -16,15 +16,18 @@ if [[ ! -f $root/pyproject.toml ]]; then
   exit 1
 fi
 
-if [[ ! -x $root/.venv/bin/pip ]]; then
-  for python in python3 python3.14 python3.13 python3.12 python3.11 ""; do
+# A .venv of another version, as an earlier release may have left, is made again.
+version=$(<"$root/.python-version")
+is_wanted() { [[ $(cd "$root" && "$1" --version 2>/dev/null) == "Python $version".* ]]; }
+if ! is_wanted "$root/.venv/bin/python" || [[ ! -x $root/.venv/bin/pip ]]; then
+  for python in "python$version" python3 ""; do
     if [[ -z $python ]]; then
-      echo "speaker-age needs Python 3.11 or newer on the PATH." >&2
+      echo "speaker-age needs python$version on the PATH. Or set SPEAKER_AGE_PYTHON to a Python that has it installed." >&2
       exit 1
     fi
-    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && break
+    is_wanted "$python" && break
   done
-  "$python" -m venv "$root/.venv"
+  (cd "$root" && "$python" -m venv --clear .venv)
 fi
 
 extras=$(IFS=,; echo "$*")

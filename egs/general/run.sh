@@ -16,6 +16,7 @@ set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$here/../.." && pwd)
 
+# shellcheck disable=SC2034  # they are read by name
 common_voice='' common_voice_2017='' saarbruecken='' coswara='' samromur='' speechocean762=''
 data=() per_speaker=6 exp=exp_general stage=0 stop_stage=8 allow_pipes=false
 options="common_voice common_voice_2017 saarbruecken coswara samromur speechocean762"

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 import numpy as np
 
@@ -29,8 +28,6 @@ PACED_SHARE, DEGRADED_SHARE = 0.65, 0.7
 REVERSED_SHARE = 0.2  # speech that is played backwards keeps its voice, and loses its language and accent
 CHILDHOOD_IMPORTANCE, GENDER_IMPORTANCE = 1.5, 2.0  # beside 1 for each year of an adult's age
 MAX_FAILURES = 1000
-
-T = TypeVar("T")
 
 
 class Crops:
@@ -99,7 +96,7 @@ class Crops:
         return window.samples[start : start + length], window.rate
 
 
-def _until_usable(draw: Callable[[], T]) -> T:
+def _until_usable[T](draw: Callable[[], T]) -> T:
     for _ in range(MAX_FAILURES):
         with suppress(UnusableAudio):
             return draw()

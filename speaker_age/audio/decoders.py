@@ -128,7 +128,7 @@ def _ffmpeg(source: Source, track: int = 0, **options: str) -> Iterator[Block]:
     with open(source.descriptor, "rb", closefd=False) as file:
         try:
             container = av.open(file, "r", container_options=FFMPEG_LIMITS | options)
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             if source.head[4:8] == b"ftyp":
                 raise headers.truncated(source, "the index of the MP4 container is missing") from None
             raise UnusableAudio(
@@ -146,7 +146,7 @@ def _ffmpeg(source: Source, track: int = 0, **options: str) -> Iterator[Block]:
                     samples = samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)
                     seconds += frame.samples / frame.sample_rate
                     yield Block(samples, frame.sample_rate, stated)
-            except (av.FFmpegError, OSError):
+            except av.FFmpegError, OSError:
                 raise UnusableAudio(f"{source.name} is truncated or damaged after {seconds:.2f} s") from None
     if seconds < stated - headers.SLACK_SECONDS:
         raise headers.truncated(source, f"its header promises {stated:.2f} s, and {seconds:.2f} s are there")

@@ -5,7 +5,6 @@ bytes (sources.py) -> blocks (headers.py, decoders.py) -> checked and resampled 
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,7 +23,6 @@ AUDIO_SUFFIXES = frozenset(
     | {".nsp"}
 )
 MAX_SEGMENTED_HOURS = 24
-Failure = TypeVar("Failure", bound=Exception)
 
 
 def group_by_recording(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
@@ -101,6 +99,6 @@ def open_spooled(spooled: Spooled, how: AudioSettings, is_raw: bool) -> Recordin
         return Recording(decode(source, how), source.name, how.sample_rate or 0, MAX_UTTERANCE_HOURS, source.notes)
 
 
-def bare(error: Failure) -> Failure:
+def bare[Failure: Exception](error: Failure) -> Failure:
     """The error without its traceback, which would keep the samples alive as long as the caller keeps the reason."""
     return type(error)(*error.args)

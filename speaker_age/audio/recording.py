@@ -54,11 +54,11 @@ class Recording:
         if self._file:
             self._file.close()
 
-    def cut(self, start: float, end: float | None, channel: int | None) -> "Clip":
+    def cut(self, start: float, end: float | None, channel: int | None) -> Clip:
         """From `start` to `end` seconds, of one channel or else of their mixture."""
         return self._clip(np.array([self._span(start, end)]), channel, [])
 
-    def cut_turns(self, turns: Array, channel: int | None) -> "Clip":
+    def cut_turns(self, turns: Array, channel: int | None) -> Clip:
         """The stretches (n, 2), in seconds and in order, one after the other."""
         seconds, notes = self.frames / self.rate, []
         if not len(turns):
@@ -89,7 +89,7 @@ class Recording:
         first, last = np.rint(turns.T * self.rate / self._cell).clip(max=len(sums) - 1).astype(int)
         return int(np.argmax((sums[last] - sums[first]).sum(axis=0) / (sums[-1] + 1e-3 * sums[-1].max())))
 
-    def _clip(self, spans: Array, channel: int | None, notes: list[str]) -> "Clip":
+    def _clip(self, spans: Array, channel: int | None, notes: list[str]) -> Clip:
         notes = [*self.notes, *notes]
         if self.channels == 1:
             if channel:
@@ -180,7 +180,7 @@ class Clip:
     def length(self) -> int:
         return int(self._edges[-1])
 
-    def without_leaks(self) -> "Clip":
+    def without_leaks(self) -> Clip:
         """Of one side of a call, only the stretches that hold more than the other side's voice, leaking in."""
         if self.channel is None or self.recording.channels == 1:
             return self

@@ -42,5 +42,5 @@ def _file_state(path: str) -> tuple[int, int, bytes] | None:
             return None
         with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 - as above
             return status.st_size, status.st_mtime_ns, os.pread(stream.fileno(), SAMPLED_BYTES, status.st_size // 2)
-    except (OSError, ValueError):  # the audio reader reports a file that is missing
+    except OSError, ValueError:  # the audio reader reports a file that is missing
         return None

@@ -50,7 +50,7 @@ class Survey:
         path.write_text(json.dumps(asdict(self), indent=1) + "\n", encoding="utf-8")
 
     @classmethod
-    def read(cls, path: Path) -> "Survey":
+    def read(cls, path: Path) -> Survey:
         return store.rebuild(cls, json.loads(path.read_bytes()))
 
     def settled(self, settings: Settings) -> Settings:

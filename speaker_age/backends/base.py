@@ -29,7 +29,7 @@ class Examples:
 
     utterances: list[Utterance]
     vectors: dict[str, Any]  # Vectors; or, for a back end that streams, models.rows.Rows for each kind
-    start: "Model | None" = None  # the general model, for a back end that builds on it
+    start: Model | None = None  # the general model, for a back end that builds on it
 
     @property
     def ages(self) -> Array:
@@ -59,16 +59,16 @@ class Examples:
     def mixed_units(self) -> bool:
         return any(kind not in KINDS or KINDS[kind].mixed_units for kind in self.vectors)
 
-    def each_once(self) -> "Examples":
+    def each_once(self) -> Examples:
         """The utterances alone, without repeats and without vectors."""
         return Examples(list({utterance.id: utterance for utterance in self.utterances}.values()), {})
 
-    def subset(self, rows: Array) -> "Examples":
+    def subset(self, rows: Array) -> Examples:
         """By row numbers or by a mask."""
         chosen = np.arange(len(self.utterances))[rows]
         return Examples([self.utterances[row] for row in chosen], {k: v[chosen] for k, v in self.vectors.items()})
 
-    def at_most(self, count: int, seed: int) -> "Examples":
+    def at_most(self, count: int, seed: int) -> Examples:
         """A sample that takes from each speaker in turn, since more speakers teach more than more utterances."""
         if len(self.utterances) <= count:
             return self

@@ -47,7 +47,7 @@ class System:
         ages = {age_if(gender): outputs[AGE] for gender, outputs in each.items()}
         return {AGE: np.choose(routes, list(ages.values())), **ages, **female}
 
-    def rebuilt(self) -> "System":
+    def rebuilt(self) -> System:
         """Its models as objects, after `store.load`, which cannot know their type."""
         kind = self.spec.backend.model_type
         return replace(self, models={group: store.rebuild(kind, tree) for group, tree in self.models.items()})

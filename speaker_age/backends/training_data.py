@@ -25,7 +25,7 @@ class TrainingData:
     ages_are_decades: bool
     degraded_copies: int = 0
 
-    def on_top_of(self, start: "TrainingData") -> "TrainingData":
+    def on_top_of(self, start: TrainingData) -> TrainingData:
         """For a system that began as another, and still knows its ages and its narrow audio."""
         ages = [age for each in (self, start) for age in (each.youngest, each.oldest) if age is not None]
         bandwidth, synthetic = min(self.bandwidth, start.bandwidth), self.synthetic or start.synthetic

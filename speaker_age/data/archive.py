@@ -54,13 +54,13 @@ class Archive:
         self.keys = sorted(places)
 
     @classmethod
-    def of_output(cls, scp: Path) -> "Archive":
+    def of_output(cls, scp: Path) -> Archive:
         """An archive of the recipe's. Its ark files lie beside the index, also once the folder has been moved."""
         folder = scp.parent.resolve()
         return cls({key: (f"{folder}/{ark.rpartition('/')[2]}", at) for key, (ark, at) in _read_scp(scp).items()})
 
     @classmethod
-    def of_user(cls, path: Path) -> "Archive":
+    def of_user(cls, path: Path) -> Archive:
         """Any .scp index or ark file, binary or text."""
         if not path.is_file():
             raise UserError(f"the archive {path} does not exist. Check the path.")
@@ -147,7 +147,7 @@ def _read_entry(stream: BinaryIO, file_size: int, key: str) -> Array:
         count = shape[0] * shape[-1] if len(shape) == 2 else shape[0]
         if min(shape) > 0 and start + 2 + len(token) + struct.calcsize(layout) + count * width <= file_size:
             return read_matrix_or_vector(stream)
-    except (ValueError, KeyError, AssertionError, struct.error):
+    except ValueError, KeyError, AssertionError, struct.error:
         pass
     raise UserError(f"{stream.name}: {shown(key)} is cut short, or no numeric matrix or vector. Write it again.")
 

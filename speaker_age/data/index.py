@@ -21,7 +21,7 @@ class Index:
     def note(self, table: str, key: str, value: object) -> None:
         self.tables.setdefault(table, {})[key] = " ".join(str(value).split())
 
-    def __add__(self, other: "Index") -> "Index":
+    def __add__(self, other: Index) -> Index:
         self.places |= other.places
         for name, values in other.tables.items():
             self.tables.setdefault(name, {}).update(values)

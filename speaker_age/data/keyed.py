@@ -6,17 +6,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from speaker_age.data.fields import parse_word
 from speaker_age.errors import UserError
 from speaker_age.files.text import Problems, numbered_lines, shown
 
-Value = TypeVar("Value")
-
 
 @dataclass
-class KeyedFile(Generic[Value]):
+class KeyedFile[Value]:
     """`lines` has every key of the file; `values` only those whose value can be trusted."""
 
     path: Path
@@ -27,7 +24,7 @@ class KeyedFile(Generic[Value]):
         return f"{self.path}:{self.lines[key]}"
 
 
-def read_keyed(path: Path, parse: Callable[[str], Value], problems: Problems) -> KeyedFile[Value]:
+def read_keyed[Value](path: Path, parse: Callable[[str], Value], problems: Problems) -> KeyedFile[Value]:
     """Read a file, or nothing where there is none. Of a key with two different values, neither is kept."""
     table: KeyedFile[Value] = KeyedFile(path)
     for number, line in numbered_lines(path) if os.path.lexists(path) else []:

@@ -106,7 +106,7 @@ def _read_textgrid(path: Path) -> Turns:
         grid = textgrid.openTextgrid(str(path), False, "silence", "rename")
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}. Check the path.") from None
-    except (PraatioException, ValueError, LookupError, AttributeError, TypeError):
+    except PraatioException, ValueError, LookupError, AttributeError, TypeError:
         raise UserError(f"{path} is not a TextGrid, or is damaged. In Praat, save it again as a text file.") from None
     tiers = {
         tier.name.strip(): [Turn(label.strip(), start, end) for start, end, label in tier.entries]

@@ -27,7 +27,7 @@ def encoder_config(name: str) -> dict[str, Any]:
         return PINNED[name].config
     try:
         return json.loads((_folder_of(name, [CONFIG_FILE]) / CONFIG_FILE).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise UserError(f"cannot load the encoder '{name}': it has no {CONFIG_FILE} that can be read") from None
 
 
@@ -121,5 +121,5 @@ def _keys(path: Path) -> list[str]:
     try:
         with safe_open(path, "np") as file:
             return file.keys()
-    except (SafetensorError, FileNotFoundError):
+    except SafetensorError, FileNotFoundError:
         raise UserError(f"{path} is missing or damaged. Copy it again, or delete it if it was downloaded.") from None

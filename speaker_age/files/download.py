@@ -89,9 +89,7 @@ def _first_cause(error: BaseException) -> BaseException:
 
 def _unpack(path: Path, folder: Path) -> None:
     with tarfile.open(path, "r|gz") as tar:
-        # Python has the filter from 3.11.4 on. Before that, the checksum alone vouches for the archive.
-        tar.extraction_filter = getattr(tarfile, "data_filter", None)
-        tar.extractall(folder, _without_top_folder(tar))
+        tar.extractall(folder, _without_top_folder(tar), filter="data")
 
 
 def _without_top_folder(tar: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:

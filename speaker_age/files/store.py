@@ -35,7 +35,7 @@ def load(kind: Any, path: Path) -> Any:
                 arrays[STRUCTURE].tobytes(), object_hook=lambda d: arrays[d["@array"]] if "@array" in d else d
             )
         return rebuild(kind, tree)
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, msgspec.ValidationError):
+    except ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, msgspec.ValidationError:
         raise UserError(f"{path} is damaged, or was not written by speaker-age. Make or copy it again.") from None
 
 

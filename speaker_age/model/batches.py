@@ -2,11 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 from speaker_age.threads import available_cores
-
-T = TypeVar("T")
 
 MOST_RECORDINGS = 64  # the back end's support vectors are read once for each batch
 MOST_BYTES = 20_000_000
@@ -14,7 +11,7 @@ LONG_BYTES = 2_000_000  # a minute of WAV, or ten of compressed speech
 SLOW_SECONDS = 0.1  # inputs that come this slowly are live, and their answers must not wait for later ones
 
 
-def batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+def batches[T](items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
     """In their order. The first batches are small, so that the first answers come soon."""
     batch, total, limit = list[T](), 0, available_cores()
     began = time.monotonic()

@@ -72,7 +72,7 @@ class HeldOut(NamedTuple):
         corpus = np.unique(self.corpora, return_inverse=True)[1]
         return weights * np.minimum(SPEAKERS_OF_A_CORPUS / np.bincount(corpus, weights), 1)[corpus]
 
-    def subset(self, rows: Array) -> "HeldOut":
+    def subset(self, rows: Array) -> HeldOut:
         return HeldOut._make(None if column is None else column[rows] for column in self)
 
 

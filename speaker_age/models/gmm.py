@@ -39,7 +39,7 @@ class GmmSums:
     moments: Array  # (components, 1 + 2 dims): posterior-weighted sums of [1, x, x^2], x taken from the centre
     log_likelihood: float
 
-    def __add__(self, other: "GmmSums") -> "GmmSums":
+    def __add__(self, other: GmmSums) -> GmmSums:
         return GmmSums(self.moments + other.moments, self.log_likelihood + other.log_likelihood)
 
     @property

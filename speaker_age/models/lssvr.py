@@ -62,7 +62,7 @@ class Machine:
 
 def solver(
     vectors: Array | Rows, targets: Array, kernel: Kernel, max_exact: int, folds: Array | None = None, seed: int = 0
-) -> "Exact | FixedSize":
+) -> Exact | FixedSize:
     """Vectors (n, dims); targets (n, outputs); `folds` (n,) numbers each vector's fold for `held_out`."""
     folds = np.zeros(len(vectors), int) if folds is None else folds
     if len(vectors) <= max_exact:

@@ -25,7 +25,7 @@ class Sums:
     frames: float
     utterances: int
 
-    def __add__(self, other: "Sums") -> "Sums":
+    def __add__(self, other: Sums) -> Sums:
         """Adds in place, since `second` can take most of a gigabyte."""
         self.second += other.second
         self.first += other.first

@@ -23,7 +23,7 @@ class Command:
 @dataclass(frozen=True)
 class Section:
     title: str
-    items: Sequence["Item"]
+    items: Sequence[Item]
     folded: bool = False  # detail, which the page shows at a click
 
 

@@ -23,7 +23,7 @@ class Estimate:
     low: float | None
     high: float | None
 
-    def scaled(self, factor: float) -> "Estimate":
+    def scaled(self, factor: float) -> Estimate:
         return Estimate(*(None if each is None else each * factor for each in (self.value, self.low, self.high)))
 
     def text(self, digits: int = 2, scale: float = 1) -> str:

@@ -51,7 +51,7 @@ class SetReport:
     @classmethod
     def of(
         cls, name: str, scored: dict[str, Scored], paired: Iterable[tuple[str, str]], settings: ScoringSettings
-    ) -> "SetReport":
+    ) -> SetReport:
         results = {system: results_of(own, settings) for system, own in scored.items()}
         return cls(name, scored, results, compare_pairs(scored, paired, settings.bootstrap_samples), settings)
 

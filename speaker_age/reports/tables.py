@@ -22,7 +22,7 @@ class Table:
     rows: Sequence[Sequence[Cell]]
 
     @classmethod
-    def of_columns(cls, name: str, caption: str, columns: Mapping[Title, Sequence[Cell]]) -> "Table":
+    def of_columns(cls, name: str, caption: str, columns: Mapping[Title, Sequence[Cell]]) -> Table:
         """A column with nothing in it is left out."""
         filled = {title: cells for title, cells in columns.items() if any(cell != "" for cell in cells)}
         return cls(name, caption, list(filled), list(zip(*filled.values(), strict=True)))
@@ -55,7 +55,7 @@ class Table:
         """Aligned columns, for the terminal."""
         rows = [self.titles, *([str(cell) for cell in row] for row in self.rows)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join([self.caption, *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)])
+        return "\n".join([self.caption, *("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)])
 
     def markdown(self) -> str:
         rule = ["---:" if numeric else "---" for numeric in self.numeric]

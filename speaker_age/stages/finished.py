@@ -23,7 +23,7 @@ class Finished:
     sets: list[ScoredSet]
 
     @classmethod
-    def at(cls, folder: Path) -> "Finished":
+    def at(cls, folder: Path) -> Finished:
         """Its settings are those that its report was made with, whatever a later, unfinished run has asked for."""
         exp, record = Experiment.at(folder, Settings()), read_record(folder / REPORT)
         remedy = f"Finish it with ./run.sh --exp {folder}"

@@ -62,7 +62,7 @@ class Indexes:
 
     each: list[Index]
 
-    def __add__(self, other: "Indexes") -> "Indexes":
+    def __add__(self, other: Indexes) -> Indexes:
         return Indexes([one + two for one, two in zip(self.each, other.each, strict=True)])
 
 

@@ -28,7 +28,7 @@ class Input:
     path: Path
 
     @classmethod
-    def named(cls, path: Path, name: str) -> "Input":
+    def named(cls, path: Path, name: str) -> Input:
         """`path` is a folder that holds NAME.scp, or else a file."""
         if not path.exists():
             raise UserError(f"{path} is missing or incomplete. Check the path, or run the step that makes it.")
@@ -88,14 +88,14 @@ class Features(Input):
     """Speech frames. Of features that were made elsewhere, a vad.scp beside them says which those are."""
 
     @classmethod
-    def at(cls, path: Path) -> "Features":
+    def at(cls, path: Path) -> Features:
         return cls(Input.named(path, "feats").path)
 
     @cached_property
     def origin(self) -> Origin:
         return read_origin(self.folder) or {"use of a vad.scp": bool(self._vad)}
 
-    def opened(self) -> "Features":
+    def opened(self) -> Features:
         """With its index read, so that workers which share it do not each read it again."""
         next(self.read(self.archive.keys[:1]))
         return self

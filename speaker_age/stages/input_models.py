@@ -20,15 +20,15 @@ class TrainedModel:
     path: Path
 
     @classmethod
-    def ubm(cls, folder: Path) -> "TrainedModel":
+    def ubm(cls, folder: Path) -> TrainedModel:
         return cls._at(folder, UBM_FILE, "train_ubm.py")
 
     @classmethod
-    def extractor(cls, folder: Path) -> "TrainedModel":
+    def extractor(cls, folder: Path) -> TrainedModel:
         return cls._at(folder, MATRIX_FILE, "train_extractor.py")
 
     @classmethod
-    def _at(cls, folder: Path, name: str, step: str) -> "TrainedModel":
+    def _at(cls, folder: Path, name: str, step: str) -> TrainedModel:
         if not (folder / name).is_file():
             raise UserError(f"{folder} is missing or incomplete: it has no {name}. steps/{step} makes one.")
         return cls(folder / name)

@@ -20,18 +20,18 @@ class Directory:
     ages_by_speaker: bool  # spk2age stays spk2age: a new utt2age would silently override later edits to it
 
     @classmethod
-    def read(cls, folder: Path, allow_pipes: bool) -> "Directory":
+    def read(cls, folder: Path, allow_pipes: bool) -> Directory:
         return cls.around(read_data_dir(folder, labelled=has_labels(folder), allow_pipes=allow_pipes), folder)
 
     @classmethod
-    def around(cls, utterances: Sequence[Utterance], folder: Path) -> "Directory":
+    def around(cls, utterances: Sequence[Utterance], folder: Path) -> Directory:
         ages_by_speaker = (folder / "spk2age").exists() and not (folder / "utt2age").exists()
         return cls(utterances, read_extras(folder, utterances), ages_by_speaker)
 
-    def subset(self, utterances: Sequence[Utterance]) -> "Directory":
+    def subset(self, utterances: Sequence[Utterance]) -> Directory:
         return replace(self, utterances=utterances)
 
-    def renamed(self, utterances: Sequence[Utterance]) -> "Directory":
+    def renamed(self, utterances: Sequence[Utterance]) -> Directory:
         """The same utterances, in the same order, under other ids."""
         pairs = list(zip(self.utterances, utterances, strict=True))
         extras = {

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Context:
     settings: Settings
-    ubm: "Gmm | None" = None
+    ubm: Gmm | None = None
     matrix: Array | None = None  # T
 
     @property

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from speaker_age.files import store
 from speaker_age.workflow.outputs import log
 
-T = TypeVar("T")
 
-
-def iterate(start: Callable[[], T], update: Callable[[T, int], T], count: int, kind: Any, path: Path) -> T:
+def iterate[T](start: Callable[[], T], update: Callable[[T, int], T], count: int, kind: Any, path: Path) -> T:
     """Apply `update(model, iteration)` `count` times, and leave the result, of type `kind`, at `path`."""
     checkpoints = {int(found.suffixes[0][1:]): found for found in path.parent.glob("checkpoint.*.npz")}
     done = max(checkpoints, default=0)

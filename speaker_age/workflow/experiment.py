@@ -44,7 +44,7 @@ def read_remembered(folder: Path) -> Remembered | None:
     path = folder / EXPERIMENT_FILE
     try:
         return Remembered(**json.loads(path.read_bytes())) if path.exists() else None
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise UserError(f"{path} was not written by this recipe, or is damaged. Choose another --exp.") from None
 
 
@@ -56,7 +56,7 @@ class Experiment:
     _utterances: dict[str, list[Utterance]] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def at(cls, folder: Path, settings: Settings) -> "Experiment":
+    def at(cls, folder: Path, settings: Settings) -> Experiment:
         if remembered := read_remembered(folder):
             return cls(folder, settings, remembered)
         raise UserError(f"{folder} is not an experiment. Stage 0 of run.sh makes one.")
@@ -130,7 +130,7 @@ class Experiment:
         tunable = (own.tunable for kind in self.kinds if kind in KINDS and (own := KINDS[kind].pretrained))
         return self.settings.tuning.tuning_steps > 0 and any(tunable)
 
-    def with_implied_settings(self) -> "Experiment":
+    def with_implied_settings(self) -> Experiment:
         """An encoder that it tunes gets the adapters of stage 4, and the general model alone gets its own windows."""
         values: conf.Values = {"encoder_adapters": str(self.folder.resolve() / ADAPTERS)} if self.needs_adapters else {}
         builds_on_general = {spec.backend.builds_on_general for spec in self.specs.values() if spec.kinds}
@@ -138,7 +138,7 @@ class Experiment:
             values["window_seconds"] = general_settings(self.settings)["window_seconds"]
         return self.with_values(values)
 
-    def with_values(self, values: conf.Values) -> "Experiment":
+    def with_values(self, values: conf.Values) -> Experiment:
         return replace(self, settings=conf.with_values(self.settings, values))
 
     def setup(self, *more: str) -> Setup:

@@ -47,7 +47,7 @@ class Record:
 def read_record(folder: Path) -> Record | None:
     try:
         return Record(**json.loads((folder / RECORD).read_bytes()))
-    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+    except FileNotFoundError, NotADirectoryError, ValueError, TypeError:
         return None
 
 

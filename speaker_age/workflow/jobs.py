@@ -15,7 +15,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
@@ -24,8 +24,6 @@ from speaker_age.threads import available_cores, in_threads, one_blas_thread
 from speaker_age.workflow.cluster import run_jobs
 from speaker_age.workflow.processes import in_processes
 from speaker_age.workflow.shards import Shard, local_threads
-
-T = TypeVar("T")
 
 GPU_FEEDERS = 8  # processes that prepare audio for one GPU; each holds about 1 GB of its memory
 
@@ -37,11 +35,11 @@ class Jobs:
     bar: tqdm
     fork: bool = False  # for work on one utterance at a time, whose results are small
 
-    def local(self) -> "Jobs":
+    def local(self) -> Jobs:
         """For work that is too small to send to a cluster. A submitting machine need not have a GPU."""
         return replace(self, run=replace(self.run, cmd="", device="cpu")) if self.run.cmd else self
 
-    def sum(self, task: Callable[..., Callable[[Shard], T]], total: int, block: int, **arguments: Any) -> T:
+    def sum[T](self, task: Callable[..., Callable[[Shard], T]], total: int, block: int, **arguments: Any) -> T:
         """Run `task(**arguments)` over `total` items, and add up its shards' results."""
         blocks = -(-total // block)
         if self.run.cmd:

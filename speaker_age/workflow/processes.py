@@ -11,19 +11,16 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from tempfile import TemporaryFile
-from typing import TypeVar
 
 from speaker_age.errors import UserError
 from speaker_age.threads import limit_threads
 from speaker_age.workflow.shards import Shard
 
-T = TypeVar("T")
-
 PROGRESS_SECONDS = 0.1
 _inherited_task: Callable[[int], None]  # in a worker; the pool cannot send it a closure
 
 
-def in_processes(work: Callable[[Shard], T], shards: list[Shard]) -> list[T]:
+def in_processes[T](work: Callable[[Shard], T], shards: list[Shard]) -> list[T]:
     """`map` with as many processes as shards. The first failure ends the others, and is raised."""
     progress, reported = multiprocessing.RawArray("q", len(shards)), 0
 
@@ -60,7 +57,7 @@ def _forked(task: Callable[[int], None], count: int) -> Iterator[set[Future[None
             raise UserError("a worker was killed, perhaps for lack of memory. Repeat with a lower --nj.") from None
         finally:
             for worker in set(multiprocessing.active_children()) - other_children:
-                worker.kill()  # the pool has no way to do this before Python 3.14
+                worker.kill()  # pool.kill_workers would not wait for them to end
 
 
 @contextmanager
