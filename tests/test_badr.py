@@ -79,7 +79,7 @@ def test_summary_agrees_with_scikit_learn():
     assert summary.accuracy.values == pytest.approx(accuracies)
     assert summary.accuracy.deviation == pytest.approx(np.std(accuracies, ddof=1))
     assert summary.uar.values == pytest.approx([100 * metrics.balanced_accuracy_score(*pair) for pair in pairs])
-    expected = metrics.precision_recall_fscore_support(truth.ravel(), predicted.ravel())[:3]
+    expected = metrics.precision_recall_fscore_support(truth.ravel(), predicted.ravel(), average=None)[:3]
     np.testing.assert_allclose(list(summary.by_class.values()), 100 * np.array(expected))
     assert (summary.scored, summary.total, summary.guess.mean) == (200, 208, 40)
 

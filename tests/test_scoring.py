@@ -43,7 +43,7 @@ def test_classification_figures():
     assert figures["uar"].value == pytest.approx(oracle.balanced_accuracy_score(labels, predicted))
     confusion = metrics.confusion_matrix(labels, predicted, ["a", "b", "c"])
     assert np.array_equal(confusion, oracle.confusion_matrix(labels, predicted))
-    expected = oracle.precision_recall_fscore_support(labels, predicted)[:3]
+    expected = oracle.precision_recall_fscore_support(labels, predicted, average=None)[:3]
     np.testing.assert_allclose(list(metrics.class_figures(confusion).values()), expected)
 
 

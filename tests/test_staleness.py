@@ -1,5 +1,6 @@
 """What a rerun redoes and what --stage refuses, after a change to an output, the code, the settings or the data."""
 
+import json
 import os
 import shutil
 
@@ -59,7 +60,8 @@ def test_changed_code_makes_stale_just_what_it_computes(module, stage, exp, tmp_
 
 def test_systems_of_different_runs_cannot_share_a_report(exp, corpus):
     output = run("run.sh", "--exp", exp, "--feature-type", "lfcc", "--systems", "ivector_lssvr")
-    assert "fusion" not in output + (exp / "report.html").read_text()
+    assert "fusion" not in output + (exp / "report/tables/test_overall.csv").read_text()
+    assert "fusion" not in json.loads((exp / "results.json").read_text())["test_sets"]["test"]
     both = [exp / "scores/fusion", exp / "scores/ivector_lssvr"]
     assert "has changed since" in run("steps/score.py", corpus / "test", *both, exp / "mixed", fails=True)
 

@@ -152,7 +152,7 @@ def _trained(name: str, setting: Any, seed: int, vectors: Array, labels: Array) 
         return dummy.DummyClassifier().fit(vectors, labels)
     makers: dict[str, Callable[[], Any]] = {
         "adaboost": lambda: ensemble.AdaBoostClassifier(DecisionTreeClassifier(max_depth=setting), random_state=seed),
-        "logistic": lambda: linear_model.LogisticRegression(C=setting, max_iter=300),
+        "logistic": lambda: linear_model.LogisticRegression(alpha=1 / setting, max_iter=300),
         "bagging": lambda: ensemble.BaggingClassifier(n_estimators=setting, random_state=seed),
         "svm": lambda: svm.SVC(C=setting, break_ties=True),
         "knn": lambda: neighbors.KNeighborsClassifier(min(setting, len(labels)), weights="distance"),

@@ -33,7 +33,7 @@ def hum(length: int, rate: int, rng: np.random.Generator) -> Array:
     """The mains at 50 or 60 Hz, from a soft hum to a buzz. -> (length,)."""
     harmonics = np.arange(1, rng.choice([4, 8, 40]))
     wave = _wave(rng.lognormal(0, 0.7, len(harmonics)) / harmonics ** rng.uniform(0.5, 1.5), rng)
-    return np.resize(_play(wave, rng.choice([50, 60]), rate, rate), length)
+    return np.resize(_play(wave, int(rng.choice([50, 60])), rate, rate), length)
 
 
 def music(length: int, rate: int, rng: np.random.Generator) -> Array:

@@ -26,7 +26,7 @@ def _part(name: str, length: int, beat: int, key: float, rate: int, rng: np.rand
     harmonics = np.arange(1, rng.choice([2, 4, 8, 16, 30]))
     levels = rng.lognormal(0, 0.6, len(harmonics)) / harmonics ** rng.uniform(0.4, 2)
     decay, attack, vibrato = rng.choice([0, 0, 2, 5, 12]), 10 ** rng.uniform(-2.7, -1), rng.choice([0, 0, 0.006, 0.02])
-    key *= {"chords": rng.choice([1, 2]), "melody": rng.choice([1, 2, 4, 6]), "bass": 0.5}[name]
+    key *= {"chords": int(rng.choice([1, 2])), "melody": int(rng.choice([1, 2, 4, 6])), "bass": 0.5}[name]
     part, start = np.zeros(length, np.float32), 0
     while start < length:
         beats = int(rng.choice([1, 2, 4, 8] if name == "chords" else [1, 1, 2, 3]))

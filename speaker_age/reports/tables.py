@@ -55,7 +55,9 @@ class Table:
         """Aligned columns, for the terminal."""
         rows = [self.titles, *([str(cell) for cell in row] for row in self.rows)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join([self.caption, *("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)])
+        return "\n".join(
+            [self.caption, *("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)]
+        )
 
     def markdown(self) -> str:
         rule = ["---:" if numeric else "---" for numeric in self.numeric]
