@@ -57,10 +57,10 @@ def _run(sub: SubExperiment, exp: Experiment, cores: int) -> None:
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment, close_fds=False
         ) as process,
     ):
-        for line in process.stdout or ():
-            said += line
+        while process.stdout and (words := os.read(process.stdout.fileno(), 1 << 16)):
+            said += words
             with suppress(OSError):
-                file.write(line)
+                file.write(words)
     if process.returncode:
         text = said.decode(errors="replace")
         reason = text.rpartition(": error: ")[2] if ": error: " in text else "\n".join(text.splitlines()[-10:])
