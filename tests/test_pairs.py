@@ -54,6 +54,11 @@ def test_equal_systems_a_steady_gain_and_too_few_speakers():
     assert metrics.paired(1.0 * (speakers == 0), speakers, 999).p > 0.2  # one speaker's luck is no finding
 
 
+def test_a_few_speakers_who_nearly_agree_do_not_stretch_the_interval():
+    found = metrics.paired(np.array([-3, -3.01, -3.02, 5, 6]), np.arange(5), 999)
+    assert 5.5 < found.high - found.value < 16  # the t-test reaches 5.8
+
+
 def test_holms_correction():
     np.testing.assert_allclose(metrics.holm(np.array([0.04, 0.01, 0.03, 0.005, 0.6])), [0.09, 0.04, 0.09, 0.025, 0.6])
     assert metrics.holm(np.array([0.6, 0.7])).tolist() == [1, 1]

@@ -13,6 +13,9 @@ from speaker_age.hints import Array
 
 LEVEL = 0.05  # the share of intervals that may miss
 FEWEST_SPEAKERS = 5  # resampling fewer gives a "95%" interval that misses a fifth of the time or more
+# A draw's least standard error, as a share of the data's. Among five speakers, a draw often holds only some who nearly
+# agree, and would stretch the interval over centuries.
+LEAST_ERROR = 0.25
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,8 @@ def paired(differences: Array, speakers: Array, samples: int) -> Difference:
     shift = total / count
     error = np.sqrt(np.maximum(ss - 2 * shift * sc + shift**2 * cc, 0)) / count
     # A draw of speakers who all agree has no standard error, and borrows that of the data.
-    distances = np.abs(shift[1:]) * np.divide(error[0], error[1:], np.ones(samples), where=error[1:] > 1e-6 * error[0])
+    share = np.divide(error[1:], error[0], np.ones(samples), where=error[1:] > 1e-6 * error[0])
+    distances = np.abs(shift[1:]) / np.maximum(share, LEAST_ERROR)
     reach = float(np.sort(distances)[-int(LEVEL * (samples + 1))])
     return Difference(mean, mean - reach, mean + reach, float(1 + np.sum(distances >= abs(mean))) / (samples + 1))
 
