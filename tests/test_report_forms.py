@@ -114,6 +114,18 @@ def test_an_utterances_label_overrides_its_speakers(tmp_path):
     assert read_group_labels(tmp_path, ["site", "absent"], PEOPLE) == {"site": expected}
 
 
+def test_segments_take_their_recordings_label_however_its_accent_is_stored(tmp_path):
+    (tmp_path / "utt2site").write_text("a Z\u00fcrich\nb Zu\u0308rich\n")
+    segments = [Utterance(f"{name}-1", name, "", name) for name in "ab"]
+    assert read_group_labels(tmp_path, ["site"], segments) == {"site": {"a-1": "Zürich", "b-1": "Zürich"}}
+
+
+def test_long_names_in_a_figure_keep_the_ends_that_tell_them_apart():
+    rows = [f"ivector_lssvr (num-gaussians 256, ivector-dim {rank})" for rank in (50, 100)]
+    picture = plots.errors_by_row(rows, {"MAE": [Estimate(5, 4, 6)] * 2}, [7, 7])
+    assert b"50)" in picture["svg"] and b"100)" in picture["svg"]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [

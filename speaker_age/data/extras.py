@@ -4,13 +4,16 @@ import re
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 from pathlib import Path
+from unicodedata import normalize
 
 from speaker_age.data.datadir import FILES, Utterance
 from speaker_age.data.keyed import write_keyed
-from speaker_age.files.text import numbered_lines
+from speaker_age.errors import UserError
+from speaker_age.files.text import numbered_lines, shown
 
 Tables = dict[str, dict[str, str]]  # by file name, then by key
 
+PREFIXES = ("spk2", "utt2")
 # Kaldi measures these itself. They are no labels, and are of use only if they list every id.
 MEASURED = ("utt2dur", "utt2num_frames", "utt2uniq", "utt2warp", "spk2warp")
 _KEYS = [
@@ -22,7 +25,7 @@ _KEYS = [
 
 def is_label(name: str) -> bool:
     """Whether this file says something of the user's own, such as a dialect, about utterances or speakers."""
-    return name.startswith(("utt2", "spk2")) and name not in (*FILES, *MEASURED)
+    return name.startswith(PREFIXES) and name not in (*FILES, *MEASURED)
 
 
 def key_of(name: str) -> Callable[[Utterance], str]:
@@ -36,11 +39,17 @@ def read_extras(folder: Path, utterances: Sequence[Utterance], wanted: Callable[
     for path in sorted(folder.iterdir()):
         is_extra = path.name not in FILES and any(re.fullmatch(pattern, path.name) for pattern, _ in _KEYS)
         if is_extra and wanted(path.name) and path.is_file():
-            values = _read_values(path)
-            if is_label(path.name) and path.name.startswith("utt2"):  # segments that were added later inherit it
-                values = {u.id: values[u.recording] for u in utterances if u.recording in values} | values
-            tables[path.name] = values
+            inherits = is_label(path.name) and path.name.startswith("utt2")
+            tables[path.name] = _inherited(read_values(path), utterances) if inherits else read_values(path)
     return extras_of(tables, utterances)
+
+
+def label_of_each(folder: Path, name: str, utterances: Sequence[Utterance]) -> dict[str, str]:
+    """By utterance, the value in utt2NAME, or else its speaker's in spk2NAME."""
+    by_speaker, by_utterance = (read_values(folder / f"{prefix}{name}") for prefix in PREFIXES)
+    by_utterance = _inherited(by_utterance, utterances)
+    values = {u.id: value for u in utterances if (value := by_utterance.get(u.id) or by_speaker.get(u.speaker))}
+    return {key: " ".join(normalize("NFC", value).split()) for key, value in values.items()}
 
 
 def extras_of(tables: Tables, utterances: Sequence[Utterance]) -> Tables:
@@ -57,7 +66,19 @@ def write_tables(tables: Tables, folder: Path) -> None:
             write_keyed(folder / name, values)
 
 
-def _read_values(path: Path) -> dict[str, str]:
-    """The values are not ours to judge: a transcript may be empty. Of a repeated key the first stays, as in Kaldi."""
-    rows = (line.split(maxsplit=1) for _, line in reversed(numbered_lines(path)))
-    return {key: "".join(rest) for key, *rest in rows}
+def read_values(path: Path, strict: bool = False) -> dict[str, str]:
+    """A value may be empty, like a transcript. Of two for one key the first stays, as in Kaldi, unless `strict`."""
+    values: dict[str, str] = {}
+    for number, line in numbered_lines(path) if path.is_file() else []:
+        key, *rest = line.split(maxsplit=1)
+        first = values.setdefault(key, value := "".join(rest))
+        if strict and first.split() != value.split():
+            raise UserError(
+                f"{path}:{number}: {shown(key)} has two values, {shown(first)} and {shown(value)}. Keep one."
+            )
+    return values
+
+
+def _inherited(values: dict[str, str], utterances: Sequence[Utterance]) -> dict[str, str]:
+    """Segments that were added later take the label of their recording."""
+    return {u.id: values[u.recording] for u in utterances if u.recording in values} | values

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from speaker_age.data.datadir import Utterance
+from speaker_age.data.extras import PREFIXES, label_of_each, read_values
 from speaker_age.errors import UserError
-from speaker_age.files.text import numbered_lines, shown
+from speaker_age.files.text import shown
 from speaker_age.reports.metrics import FEWEST_SPEAKERS
 
-PREFIXES = ("spk2", "utt2")  # what is said of an utterance overrides what is said of its speaker
 IDENTITIES = {"spk", "utt", "speaker", "utterance"}
 MOST_VALUES = 300
 
@@ -35,7 +35,7 @@ def require_labels(folders: list[Path], names: list[str]) -> None:
             )
     for folder in folders:
         for path in files_of(folder, names):
-            _read_values(path)
+            read_values(path, strict=True)
 
 
 def read_group_labels(folder: Path, names: list[str], utterances: list[Utterance]) -> dict[str, dict[str, str]]:
@@ -45,8 +45,8 @@ def read_group_labels(folder: Path, names: list[str], utterances: list[Utterance
 
 def _read_label(folder: Path, name: str, utterances: list[Utterance]) -> dict[str, str]:
     path = files_of(folder, [name])[-1]
-    by_speaker, by_utterance = (_read_values(folder / f"{prefix}{name}") for prefix in PREFIXES)
-    values = {u.id: value for u in utterances if (value := by_utterance.get(u.id) or by_speaker.get(u.speaker))}
+    # An SVG file cannot hold control characters.
+    values = {key: shown(value) for key, value in label_of_each(folder, name, utterances).items()}
     if not values:
         raise UserError(f"{path} lists none of the scored utterances or speakers. Use the ids of {folder}/utt2spk.")
     holders = {(values[u.id], u.speaker) for u in utterances if u.id in values}
@@ -56,15 +56,4 @@ def _read_label(folder: Path, name: str, utterances: list[Utterance]) -> dict[st
             f"{path} has {groups} values for {speakers} speakers, so a table of them would single people out. Join "
             "its values into fewer groups, or leave it out of --by-label."
         )
-    return values
-
-
-def _read_values(path: Path) -> dict[str, str]:
-    """Unlike an age, a label may be left empty."""
-    values: dict[str, str] = {}
-    for number, line in numbered_lines(path) if path.is_file() else []:
-        key, *words = line.split()
-        value = shown(" ".join(words))  # an SVG file cannot hold control characters
-        if values.setdefault(key, value) != value:
-            raise UserError(f"{path}:{number}: {shown(key)} has two values, {values[key]} and {value}. Keep one.")
     return values

@@ -1,7 +1,7 @@
 """The plots of a test set's report, and of a comparison."""
 
 from collections.abc import Mapping, Sequence
-from textwrap import fill
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from speaker_age.reports.results import Scored
 
 MAX_POINTS = 1500  # in a panel
 AGE_BINS = 10
-NAME_CHARACTERS = 20  # a longer name is broken into lines
+NAME_CHARACTERS, NAME_LINES = 20, 4  # a longer name is broken into lines
 MAE_LABEL = "MAE (years)"
 
 
@@ -74,14 +74,16 @@ def errors_by_row(
     rows: list[str], systems: Mapping[str, Sequence[Estimate | None]], constants: Sequence[float | None]
 ) -> Picture:
     """In each row, each system's MAE with its interval, and a stroke for the constant guess."""
-    with canvas([0.6 + len(rows) * max(0.3, 0.11 * len(systems))]) as drawn:
+    names = [_broken(row) for row in rows]
+    tallest = max((1 + name.count("\n") for name in names), default=1)
+    with canvas([0.6 + len(rows) * max(0.3, 0.11 * len(systems), 0.15 * tallest)]) as drawn:
         [axes], places = drawn.axes, np.arange(len(rows))
         lines = [
             points(axes, places + 0.7 * offset(number, len(systems)), errors, number, across=True)
             for number, errors in enumerate(systems.values())
         ]
         constant = axes.vlines(np.array(constants, float), places - 0.4, places + 0.4, **CONSTANT_STYLE)
-        axes.set_yticks(places, map(_broken, rows))
+        axes.set_yticks(places, names)
         axes.set(xlabel=MAE_LABEL, xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
         drawn.legend([*lines, constant], [*systems, "constant"])
     return drawn.picture
@@ -127,4 +129,6 @@ def offset(number: int, count: int) -> float:
 
 
 def _broken(name: str) -> str:
-    return fill(name, NAME_CHARACTERS, max_lines=2, placeholder="...")
+    """A name that is too long loses its middle. Its end tells experiments apart, or counts a group's speakers."""
+    lines = wrap(name, NAME_CHARACTERS)
+    return "\n".join(lines if len(lines) <= NAME_LINES else [lines[0], "...", *lines[2 - NAME_LINES :]])
