@@ -2,6 +2,7 @@
 
 from datetime import date, time
 from pathlib import Path
+from time import process_time
 
 import numpy as np
 import openpyxl
@@ -13,6 +14,7 @@ from odf import opendocument, text
 from odf import table as ods
 from praatio import textgrid
 
+from speaker_age.corpora.audio_files import AudioFolder
 from speaker_age.data.datadir import read_data_dir
 from speaker_age.errors import UserError
 
@@ -211,3 +213,32 @@ def test_turns_beside_a_table_of_speakers(prepare, tmp_path):
     assert [(u.recording, u.age, u.start, u.end) for u in found] == [("a", 34, 1, 5), ("b", 8, 2, 4)]
     [u] = prepare("file,speaker,tier,age\nb,Cy,Host,50\n", "--turns", tmp_path)
     assert (u.speaker, u.recording, u.start, u.end) == ("Cy", "b", 5, 9)
+
+
+def test_a_label_beside_the_first_turn_goes_with_the_age(prepare, tmp_path):
+    prepare(
+        "path,speaker,age,dialect,mood,start,end\n"
+        "a.wav,A,30,Scots,calm,0,5\na.wav,A,,,,6,9\nb.wav,B,40,Irish,,0,5\nb.wav,B,,,angry,6,9\n"
+    )
+    assert list(table(tmp_path / "out/utt2dialect").values()) == ["Scots", "Scots", "Irish", "Irish"]
+    assert list(table(tmp_path / "out/utt2mood").values()) == ["calm", "angry"]
+
+
+def test_labels_in_two_cases_are_named_and_a_title_keeps_its_accent(prepare, tmp_path, capsys):
+    prepare("path,speaker,age,Re\u0301gion\na.wav,A,30,Nord\nb.wav,B,40,nord\n")
+    assert "'Nord' and 'nord' in utt2région" in capsys.readouterr().out
+
+
+def test_a_name_that_every_speaker_has_is_found_without_a_search_through_all(tmp_path):
+    folder = AudioFolder(tmp_path)
+    folder.audio = [tmp_path / f"s{n}/session1/001.wav" for n in range(5000)]
+    started = process_time()
+    assert [folder.named(f"s{n}/session1/001") for n in range(5000)] == [[path] for path in folder.audio]
+    assert process_time() - started < 5  # a search for each would take a minute
+
+
+def test_pooled_corpora_keep_their_labels_under_new_ids(prepare, tmp_path):
+    prepare("path,speaker,age,site\na.wav,A,50,Oslo\nb.wav,B,60,\n")
+    (tmp_path / "out/spk2site").write_text("B Rome\n")
+    call("steps/pool_corpora.py", f"x={tmp_path / 'out'}", f"y={tmp_path / 'out'}", tmp_path / "pooled")
+    assert table(tmp_path / "pooled/utt2site") == {"A-a": "Oslo", "B-b": "Rome", "y-A-a": "Oslo", "y-B-b": "Rome"}

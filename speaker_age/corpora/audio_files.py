@@ -19,6 +19,7 @@ class AudioFolder:
 
     def __init__(self, root: Path, pattern: str | None = None) -> None:
         self.root, self.pattern = root.resolve(), pattern
+        self._by_ending: dict[int, dict[str, list[Path]]] = {}  # by the number of its parts
 
     @cached_property
     def files(self) -> list[Path]:
@@ -38,22 +39,22 @@ class AudioFolder:
         audio = (path for path in self.files if path.suffix.lower() in AUDIO_SUFFIXES)
         return [path for path in audio if not self.pattern or path.match(self.pattern)]
 
-    @cached_property
-    def _by_name(self) -> dict[str, list[Path]]:
-        index: dict[str, list[Path]] = {}
-        for path in self.audio:
-            folder = _folded(path.parent.name)  # a name such as 001 may be in every folder
-            for name in map(_folded, (path.stem, path.name)):
-                index.setdefault(name, []).append(path)
-                index.setdefault(f"{folder}/{name}", []).append(path)
-        return index
-
     def named(self, name: str) -> list[Path]:
         """The files whose path ends in `name`, with or without their suffix."""
         *folders, last = _folded(name).removeprefix("./").split("/")
-        found = self._by_name.get("/".join([*folders[-1:], last]), [])
-        ending = "".join(f"/{folder}" for folder in folders if folder)
-        return [path for path in found if _folded(str(path.parent)).endswith(ending)] if folders[1:] else found
+        parts = [*filter(None, folders), last]
+        if len(parts) not in self._by_ending:
+            self._by_ending[len(parts)] = self._index(len(parts) - 1)
+        return self._by_ending[len(parts)].get("/".join(parts), [])
+
+    def _index(self, depth: int) -> dict[str, list[Path]]:
+        """By the name and `depth` folders before it. Every speaker may have a session1/001."""
+        index: dict[str, list[Path]] = {}
+        for path in self.audio:
+            folders = path.parts[-1 - depth : -1]
+            for name in path.stem, path.name:
+                index.setdefault(_folded("/".join([*folders, name])), []).append(path)
+        return index
 
     def owners(self, speakers: Collection[str], by: str | None) -> dict[Path, str]:
         """Whose each file is, by a folder of that name or by the start of its own name. `by` chooses one of the two."""

@@ -40,7 +40,7 @@ from speaker_age.data.stretches import (
 from speaker_age.data.summary import Notes
 from speaker_age.data.time_columns import TIMES
 from speaker_age.errors import UserError
-from speaker_age.files.text import Problems
+from speaker_age.files.text import Problems, shown
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,18 @@ def read_table(table: Spreadsheet, notes: Notes, options: TableOptions | None = 
         name: {u.id: value for u, row in pairs if (value := " ".join(row.cells.get(name, "").split()))}
         for name in table.kept
     }
+    _note_spellings(labels, notes)
     corpora = labels.pop("utt2corpus", {})
     return [replace(u, corpus=as_id(corpora[u.id])) if u.id in corpora else u for u in utterances], labels
+
+
+def _note_spellings(labels: Tables, notes: Notes) -> None:
+    """Scots and scots would be two rows of a report. They stay as typed, since a code such as Aa may differ from aa."""
+    for name, values in labels.items():
+        first: dict[str, str] = {}
+        for value in dict.fromkeys(values.values()):
+            if (other := first.setdefault(value.casefold(), value)) != value:
+                notes.warn("labels that differ only in letter case", f"'{shown(other)}' and '{shown(value)}' in {name}")
 
 
 def _utterances(rows: list[Row], extents: Mapping[str, Extent], named_by_file: bool, notes: Notes) -> list[Utterance]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from unicodedata import normalize
 
 from speaker_age.data.extras import is_label
 from speaker_age.data.spreadsheet import Spreadsheet, matches, plain
@@ -28,7 +29,7 @@ def keep_columns(table: Spreadsheet, insisted: Collection[str]) -> None:
             raise UserError(f"{table.header_place}: there is no column '{shown(title)}' to keep. Correct the title.")
         chosen.update(found)
     for index in sorted(chosen):
-        name = "utt2" + "_".join(re.findall(r"[^\W_]+", table.header[index].lower()))[:LONGEST_NAME]
+        name = "utt2" + "_".join(re.findall(r"[^\W_]+", normalize("NFC", table.header[index]).lower()))[:LONGEST_NAME]
         while name in table.kept or not (is_label(name) or name == "utt2corpus"):
             name += "_column"
         table.kept[name] = index

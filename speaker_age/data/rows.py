@@ -46,18 +46,29 @@ def parse_rows(
     for place in table.stray_quotes:
         notes.warn("rows in which a stray quote was read as plain text", place)
 
-    # People type a speaker's age beside the first turn of a recording, and leave it out of the others.
-    aged = {(row.path, row.speaker): row for row in rows if row.age and row.speaker and "start" in row.cells}
     kept, dropped = [], []
-    for row in rows:
-        if not row.age and (other := aged.get((row.path, row.speaker))):
-            row = row._replace(age=other.age, age_range=other.age_range)
+    for row in _completed(rows, table.kept):
         if row.age or row.label:
             kept.append(row)
         else:
             notes.drop("rows without an age or class" if "class" in row.cells else "rows without an age", row.place)
             dropped.append(row)
     return kept, dropped
+
+
+def _completed(rows: list[Row], labels: Iterable[str]) -> list[Row]:
+    """People type a speaker's age beside the first turn of a recording, and leave it out of the others.
+
+    A label that they leave out of all those turns too, such as a dialect, is the speaker's as well.
+    """
+    aged = {(row.path, row.speaker): row for row in rows if row.age and row.speaker and "start" in row.cells}
+    bare = {n: other for n, row in enumerate(rows) if not row.age and (other := aged.get((row.path, row.speaker)))}
+    once = [name for name in labels if not any(rows[n].cells.get(name) for n in bare)]
+    completed = list(rows)
+    for n, other in bare.items():
+        cells = {**rows[n].cells, **{name: other.cells.get(name, "") for name in once}}
+        completed[n] = rows[n]._replace(cells=cells, age=other.age, age_range=other.age_range)
+    return completed
 
 
 def _parsed(place: str, cells: Mapping[str, str], ages: AgeReader) -> Row:
