@@ -61,6 +61,7 @@ def test_it_beats_the_median_of_a_corpus_that_it_has_never_heard(model, unseen, 
     found, low, high = np.array([(each.age, each.low, each.high) for each in predictions], float).T
     assert np.abs(found - ages).mean() < 0.85 * np.abs(np.median(ages) - ages).mean()
     assert np.mean((low <= ages) & (ages <= high)) > 0.8
+    assert np.mean([each.unlike_training for each in predictions]) < 0.2  # it has learnt the telephone band too
     assert np.mean([each.gender == u.gender for each, (u, _) in zip(predictions, unseen, strict=True)]) > 0.95
 
 

@@ -42,9 +42,7 @@ def export_model(exp: Experiment, name: str) -> None:
         exp.folder / "report",
     )
     spec = exp.specs[name]
-    # Degraded copies need features of their own only where a kind of vector is made from those.
-    with_copies = any(KINDS[kind].source != "audio" for kind in spec.kinds)
-    feats = [exp.folder / "feats" / each for each in (exp.training_sets(spec) if with_copies else ["train"])]
+    feats = [exp.folder / "feats" / each for each in exp.training_sets(spec)]
 
     def build(partial: Path) -> str:
         about, settings = read_about(backend), read_survey(exp.folder / "data/train").settled(exp.settings)
