@@ -56,7 +56,7 @@ def test_compact_models_agree_with_scikit_learn(speakers):
     train = clusters(speakers)
     between = {"voice": (train.vectors["voice"] + train.vectors["voice"][::-1]) / 2}
     for name, make in [
-        ("logistic", lambda setting: LogisticRegression(C=setting)),
+        ("logistic", lambda setting: LogisticRegression(alpha=1 / setting)),
         ("naive_bayes", lambda setting: GaussianNB(var_smoothing=setting)),
     ]:
         fit = BACKENDS[name].fit(train, Settings())
