@@ -15,7 +15,7 @@ from speaker_age.errors import UserError
 from speaker_age.settings import Settings
 from speaker_age.threads import THREAD_VARIABLES, available_cores
 
-UBM_ITERATIONS = 20
+UBM_ITERATIONS, EXTRACTOR_ITERATIONS = 20, 5  # its T-matrix starts from noise, and needs as many
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Kaldi:
             "1": [each_set(mfcc)],
             "2": [(self.ubm_command("'ark:cat feats.train.*.ark |'"), 1)],
             "3": [each_set(posteriors)],
-            "4": [(start, 1), *iteration * extractor.extractor_iterations],
+            "4": [(start, 1), *iteration * EXTRACTOR_ITERATIONS],
             "5": [(extract, jobs)],
         }
         seconds = {}

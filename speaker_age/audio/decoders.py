@@ -45,7 +45,7 @@ def decode(source: Source, how: AudioSettings) -> Iterator[Block]:
         wav = headers.wav_layout(source)
         if not (wav.as_stated or source.piped):
             source.notes.append("its header gives a wrong length, so it was read to its end")
-        if (wav.coding, wav.bits) == (headers.PCM, 16) and wav.rate and wav.channels:
+        if wav.is_pcm16:
             return _pcm16(source, wav.rate, wav.channels, wav.offset, wav.size)
         if wav.as_stated and wav.coding in (headers.PCM, headers.FLOAT, headers.A_LAW, headers.MU_LAW, headers.GSM):
             return _libsndfile(source)

@@ -25,6 +25,10 @@ class WavLayout(NamedTuple):
     size: int
     as_stated: bool
 
+    @property
+    def is_pcm16(self) -> bool:
+        return (self.coding, self.bits) == (PCM, 16) and self.rate > 0 and self.channels > 0
+
 
 def truncated(source: Source, detail: str) -> UnusableAudio:
     return UnusableAudio(f"{source.name} is truncated: {detail}. Copy or download it again")

@@ -2,9 +2,11 @@
 
 import os
 import tempfile
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import IO
 
 import numpy as np
@@ -172,13 +174,20 @@ class Clip:
     notes: list[str]  # what was assumed about the file, rather than read from it
 
     @cached_property
-    def _edges(self) -> Array:
-        """Where each span begins in the clip, and where the last ends. -> (n + 1,)."""
-        return np.r_[0, np.cumsum(self.spans[:, 1] - self.spans[:, 0])]
+    def _edges(self) -> list[int]:
+        """Where each span begins in the clip, and where the last ends."""
+        return list(accumulate((stop - start for start, stop in self.spans.tolist()), initial=0))
+
+    def _span_at(self, sample: int) -> int:
+        return bisect_right(self._edges, sample) - 1
+
+    def _frame_of(self, sample: int, span: int) -> int:
+        """Where a sample of the clip lies in the recording."""
+        return int(self.spans[span, 0]) + sample - self._edges[span]
 
     @property
     def length(self) -> int:
-        return int(self._edges[-1])
+        return self._edges[-1]
 
     def without_leaks(self) -> Clip:
         """Of one side of a call, only the stretches that hold more than the other side's voice, leaking in."""
@@ -189,17 +198,16 @@ class Clip:
         return replace(self, notes=[*self.notes, f"channel {self.channel} holds only a faint copy of another"])
 
     def read(self, first: int = 0, last: int | None = None) -> Array:
-        edges = self._edges.clip(first, last)
-        starts = self.spans[:, 0] + edges[:-1] - self._edges[:-1]
-        pieces = np.column_stack([starts, starts + np.diff(edges)])[np.diff(edges) > 0].tolist()
-        parts = [self.recording.mono(start, stop, self.channel) for start, stop in pieces]
+        parts, last = [], self.length if last is None else min(last, self.length)
+        for span in range(self._span_at(first), self._span_at(last - 1) + 1):
+            start, stop = max(first, self._edges[span]), min(last, self._edges[span + 1])
+            parts.append(self.recording.mono(self._frame_of(start, span), self._frame_of(stop, span), self.channel))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def times(self, first: int, last: int) -> tuple[float, float]:
         """When these samples begin and end in the recording, in seconds."""
-        spans = np.searchsorted(self._edges, [first, last - 1], "right") - 1
-        start, end = (self.spans[spans, 0] + [first, last] - self._edges[spans]) / self.recording.rate
-        return float(start), float(end)
+        start, end = self._frame_of(first, self._span_at(first)), self._frame_of(last, self._span_at(last - 1))
+        return start / self.recording.rate, end / self.recording.rate
 
 
 def _too_long(name: str, hours: float) -> UnusableAudio:

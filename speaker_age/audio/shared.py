@@ -10,8 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
+from speaker_age.audio.headers import WavLayout, wav_layout
+from speaker_age.audio.sources import Source
 from speaker_age.data.datadir import Utterance
 from speaker_age.data.keyed import file_and_offset, is_command
+from speaker_age.errors import UnusableAudio
 from speaker_age.hints import Array
 
 # These can be compared by their samples, so that a FLAC copy of a WAV file is found too, and one with other tags.
@@ -63,7 +66,7 @@ def _identity(audio: str) -> Hashable:
     path, offset = file_and_offset(audio)
     if offset is None:
         length, pieces = _pieces(path)
-        if len(np.unique(pieces)) > FEWEST_VALUES:
+        if np.count_nonzero(np.diff(np.sort(pieces, axis=None))) >= FEWEST_VALUES:
             return length, hashlib.sha256(pieces.tobytes()).digest()
     return os.path.realpath(path), offset
 
@@ -71,12 +74,21 @@ def _identity(audio: str) -> Hashable:
 def _pieces(path: str) -> tuple[int, Array]:
     """Samples where they are quick to reach, and otherwise bytes."""
     with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 - several times quicker than pathlib
+        source = Source(stream.fileno(), path, head_bytes=PIECE_LENGTH)
         if path.lower().endswith(LOSSLESS):
+            with suppress(UnusableAudio):  # libsndfile would take five times as long to open the usual file
+                if source.head.startswith(b"RIFF") and (wav := wav_layout(source)).is_pcm16:
+                    return _pcm16_pieces(source, wav)
             with suppress(soundfile.SoundFileError), soundfile.SoundFile(os.fsencode(path)) as sound:
                 return sound.frames, np.concatenate([_samples_at(sound, place) for place in _places(sound.frames)])
-        size = stream.seek(0, os.SEEK_END)
-        pieces = b"".join(os.pread(stream.fileno(), PIECE_LENGTH, place) for place in _places(size))
-        return size, np.frombuffer(pieces, np.uint8)
+        pieces = b"".join(source.read(place, PIECE_LENGTH) for place in _places(source.size))
+        return source.size, np.frombuffer(pieces, np.uint8)
+
+
+def _pcm16_pieces(source: Source, wav: WavLayout) -> tuple[int, Array]:
+    frames = wav.size // (width := 2 * wav.channels)
+    pieces = (source.read(wav.offset + width * at, width * min(PIECE_LENGTH, frames - at)) for at in _places(frames))
+    return frames, np.frombuffer(b"".join(pieces), "<i2") * np.float32(2**-15)
 
 
 def _samples_at(sound: soundfile.SoundFile, frame: int) -> Array:

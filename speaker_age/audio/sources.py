@@ -24,7 +24,7 @@ EPILOGUE = '\nset -- "$?" "${PIPESTATUS[@]}"; printf "\\0%s" "${!#}" >&2; exit "
 class Source:
     """An open regular file, read at any offset."""
 
-    def __init__(self, descriptor: int, name: str, piped: bool = False) -> None:
+    def __init__(self, descriptor: int, name: str, piped: bool = False, head_bytes: int = HEAD_BYTES) -> None:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             raise UnusableAudio(f"{name} is not a regular file")
@@ -32,7 +32,7 @@ class Source:
         self.is_raw = name.lower().endswith(".raw")
         self.may_be_cut = False  # on purpose, by a later stage of a pipeline
         self.notes: list[str] = []  # what a decoder had to assume
-        self.head = os.pread(descriptor, min(self.size, HEAD_BYTES), 0)
+        self.head = os.pread(descriptor, min(self.size, head_bytes), 0)
 
     def read(self, offset: int, count: int) -> bytes:
         """Up to `count` bytes from `offset` on."""

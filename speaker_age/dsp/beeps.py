@@ -1,7 +1,11 @@
 """Finding beeps among speech. A loud one would set the level by which the speech is found, and be taken for a voice."""
 
+from functools import cache
+from statistics import median
+
 import numpy as np
 
+from speaker_age.dsp.cepstra import spectrum
 from speaker_age.dsp.frames import split_frames
 from speaker_age.hints import Array
 
@@ -13,20 +17,25 @@ PHASE_WOBBLE = 0.015  # radians from one 10 ms to the next; a voice's strongest 
 
 def steady_cells(power: Array, floor: float) -> Array:
     """The cells over `floor` where the level stands still for SHORTEST cells. (cells,) -> (cells,) of bool."""
-    stretches = split_frames(power, SHORTEST, 1)
-    if not len(stretches):
+    if len(power) < SHORTEST:
         return np.zeros(len(power), bool)
-    lowest = stretches.min(axis=1)
-    return np.convolve((stretches.max(axis=1) < STEADY * lowest) & (lowest > floor), np.ones(SHORTEST)) > 0
+    stretches = split_frames(power, len(power) - SHORTEST + 1, 1)  # one in each column, which reduces far sooner
+    lowest = stretches.min(axis=0)
+    return np.convolve((stretches.max(axis=0) < STEADY * lowest) & (lowest > floor), np.ones(SHORTEST)) > 0
 
 
 def is_beep(samples: Array, rate: int) -> bool:
     """Whether one line of the spectrum is strong in (samples,), and keeps its frequency as no voice does."""
-    frames = split_frames(samples, rate // 50, rate // 100)
-    spectra = np.fft.rfft(frames * np.hanning(frames.shape[1]))
+    frames = split_frames(samples.astype(np.float32, copy=False), rate // 50, rate // 100)
+    spectra = spectrum(frames * _window(frames.shape[1])).view(np.complex64)
     power = np.square(np.abs(spectra)).sum(axis=0)
     line = int(power.argmax())
     if power[max(line - 2, 0) : line + 3].sum() < LINE_SHARE * power.sum():
         return False
     turns = spectra[1:, line] * spectra[:-1, line].conj()
-    return bool(np.median(np.abs(np.angle(turns * turns.sum().conj()))) < PHASE_WOBBLE)
+    return median(np.abs(np.angle(turns * turns.sum().conj())).tolist()) < PHASE_WOBBLE
+
+
+@cache
+def _window(length: int) -> Array:
+    return np.hanning(length).astype(np.float32)

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from speaker_age.dsp.frames import mean_of
 from speaker_age.hints import Array
 
 LOW_RATE = 500  # in Hz; what lies under the voice is worked out at about this rate, which is many times quicker
@@ -19,7 +20,7 @@ def condition(samples: Array, rate: int, cutoff: float, tolerance: float = 0) ->
     `tolerance` of the power is left in, and the filter fades in up to twice that share.
     """
     centred = samples - samples[0]  # makes a constant exactly 0, which the rounded mean would not
-    centred -= centred.mean()
+    centred -= mean_of(centred)
     if not cutoff:
         return centred
     low = _low_band(centred, *_plan(rate, cutoff))
@@ -32,8 +33,7 @@ def condition(samples: Array, rate: int, cutoff: float, tolerance: float = 0) ->
 def _low_band(samples: Array, spline: Array, taps: Array) -> Array:
     """Decimate with a spline, low-pass, and interpolate with the same spline. (samples,) -> (samples,)."""
     step = spline.shape[1]
-    rows = np.zeros((-(-len(samples) // step), step), np.float32)
-    rows.ravel()[: len(samples)] = samples
+    rows = np.concatenate([samples, np.zeros(-len(samples) % step, np.float32)], dtype=np.float32).reshape(-1, step)
     parts = rows @ spline.T
     coarse = np.zeros(len(rows) + SPLINE_SPAN - 1, np.float32)
     for lag in range(SPLINE_SPAN):

@@ -54,7 +54,7 @@ def speech_features(
     padded = np.zeros((min(FRAMES_PER_BLOCK, len(needed)), fft_size), np.float32)
     for start in range(0, len(needed), FRAMES_PER_BLOCK):
         rows = needed[start : start + FRAMES_PER_BLOCK]
-        np.multiply(frames[rows], window, out=padded[: len(rows), :length])
+        np.einsum("ij,j->ij", frames[rows], window, out=padded[: len(rows), :length], casting="same_kind")
         static[start : start + len(rows)] = transform(padded[: len(rows)])
 
     delta = deltas(static, settings.delta_window)

@@ -4,6 +4,7 @@ Everything here works on cells: the mean power of each 20 ms, (cells,).
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ PIECE_RANK = 10  # a piece is as loud as its tenth loudest cell, so that a click
 LOUDEST_PIECES, SHOUT_DB = 3, 10
 EMPHASIS_DB = 3  # how far the main level may lie under that of the loudest pieces
 MARGIN = CELLS_PER_SECOND  # kept on either side of the speaker's voice, for its soft sounds and a sample of the room
+NEIGHBOURHOOD = np.ones(2 * MARGIN + 1, np.float32)
 PAUSE = 8  # cells without speech that are a pause, and not the closure of a consonant
 PATIENCE = 1.25  # a window grows by up to this factor while it waits for a pause
 
@@ -74,7 +76,7 @@ def _near_sound(power: Array, level: float) -> Array:
 
 def _count_nearby(marked: Array) -> Array:
     """How many cells within MARGIN of each are marked. (cells,) -> (cells,)."""
-    return np.convolve(marked, np.ones(2 * MARGIN + 1, np.float32))[MARGIN:-MARGIN]
+    return np.correlate(marked.astype(np.float32), NEIGHBOURHOOD, "full")[MARGIN:-MARGIN]
 
 
 def cut_points(speech: Array, size: int) -> list[Cut]:
@@ -102,5 +104,5 @@ def runs(numbers: Array) -> list[tuple[int, int]]:
     """Ascending integers as ranges: [1, 2, 3, 7] -> [(1, 4), (7, 8)]."""
     if not len(numbers):
         return []
-    breaks = np.flatnonzero(np.diff(numbers) > 1)
-    return list(zip(numbers[np.r_[0, breaks + 1]].tolist(), (numbers[np.r_[breaks, -1]] + 1).tolist(), strict=True))
+    ends = (numbers[1:] - numbers[:-1] > 1).nonzero()[0].tolist()
+    return [(int(numbers[before + 1]), int(numbers[end]) + 1) for before, end in pairwise([-1, *ends, -1])]

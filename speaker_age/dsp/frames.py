@@ -1,7 +1,6 @@
 """Cutting a signal into frames, finding the speech among them, and operations along a sequence of frames."""
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from speaker_age.hints import Array
 
@@ -19,13 +18,20 @@ def split_frames(samples: Array, length: int, shift: int) -> Array:
     """Every whole frame, as a view. (samples,) -> (frames, length)."""
     if len(samples) < length:
         return np.empty((0, length), samples.dtype)
-    count, step = (len(samples) - length) // shift + 1, samples.strides[0]
-    return as_strided(samples, (count, length), (shift * step, step), writeable=False)
+    count, step = (len(samples) - length) // shift + 1, samples.itemsize
+    frames = np.ndarray((count, length), samples.dtype, np.ascontiguousarray(samples), strides=(shift * step, step))
+    frames.flags.writeable = False
+    return frames
+
+
+def mean_of(values: Array) -> Array:
+    """Over the last axis, in a third of the time that `mean` takes. (..., count) -> (...)."""
+    return np.einsum("...i->...", values) / values.shape[-1]
 
 
 def frame_power(samples: Array, length: int, shift: int) -> Array:
     """The mean square of each frame, without the recording's DC offset. (samples,) -> (frames,)."""
-    frames = split_frames(samples - samples.mean(), length, shift)
+    frames = split_frames(samples - mean_of(samples), length, shift)
     return np.vecdot(frames, frames) / length
 
 
@@ -34,9 +40,9 @@ def detect_speech(power: Array, speech_range: float) -> Array:
 
     Every level is relative to the recording's own, so gain changes nothing. (frames,) -> (frames,) of bool.
     """
-    if not power.any():
+    if not (loudest := power.max(initial=0)):
         return np.zeros(len(power), bool)
-    levels = 10 * np.log10(np.maximum(power / power.max(), 1e-12))
+    levels = 10 * np.log10(np.maximum(power / loudest, 1e-12))
     ranked = np.sort(levels)
     background = ranked[len(ranked) // 20]
     # The 95th percentile ignores clicks; the second term takes over when a long recording is nearly all pause.
@@ -50,8 +56,8 @@ def deltas(features: Array, window: int) -> Array:
     """The regression slope over 2 `window` + 1 frames, Osman's equation 8; edges repeat. (frames, dims) -> same."""
     count = len(features)
     padded = features.take(np.arange(-window, count + window), axis=0, mode="clip")
-    slope = np.zeros_like(features)
-    for n in range(1, window + 1):
+    slope = padded[window + 1 :][:count] - padded[window - 1 :][:count]
+    for n in range(2, window + 1):
         slope += n * (padded[window + n :][:count] - padded[window - n :][:count])
     return slope / (2 * sum(n * n for n in range(1, window + 1)))
 

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from speaker_age.dsp.cepstra import spectrum
+from speaker_age.dsp.frames import mean_of
 from speaker_age.hints import Array
 
 FRAME_SECONDS = 0.032  # bins of 31.25 Hz
@@ -51,7 +52,7 @@ def bandwidth(samples: Array, rate: int) -> float:
         middle = frames[:, 7 * frames.shape[1] // 16 : 9 * frames.shape[1] // 16]
         slopes = middle[:, 1:] - middle[:, :-1]
         frames = frames[np.argpartition(np.vecdot(slopes, slopes), -BRIGHT_FRAMES)[-BRIGHT_FRAMES:]]
-    power = _power(frames).sum(axis=0)[1:]
+    power = _power(frames, slice(1, None)).sum(axis=0)
     bands = power[: len(power) - len(power) % BINS_PER_BAND].reshape(-1, BINS_PER_BAND).sum(axis=1)
     if not bands.any():
         return rate / 2
@@ -74,7 +75,8 @@ def clipped_samples(samples: Array) -> int:
 def kind_of_sound(samples: Array, rate: int) -> str:
     """SPEECH if some part of (samples,) may be, or else a key of NOT_SPEECH. Gain does not matter. Music may pass."""
     verdict = SILENCE
-    for piece in np.array_split(samples, max(1, round(len(samples) / (PIECE_SECONDS * rate)))):
+    count = round(len(samples) / (PIECE_SECONDS * rate))
+    for piece in np.array_split(samples, count) if count > 1 else [samples]:
         sound = _judge(piece, rate)
         if sound == SPEECH:
             return SPEECH
@@ -106,51 +108,58 @@ def _floors(levels: Array, highest: Array) -> Array:
 
 def _judge(samples: Array, rate: int) -> str:
     """Speech changes in level and in spectrum, and has more than two partials."""
-    if not len(samples) or np.ptp(samples) <= 1e-5 * abs(samples[0]):
+    if not len(samples) or samples.max() - samples.min() <= 1e-5 * abs(samples[0]):
         return SILENCE
     frames = _frames(samples, rate)
-    power = _loudest_first(_power(frames - frames.mean(axis=1, keepdims=True))[:, TELEPHONE_BINS])
-    if len(power) < MIN_FRAMES:
-        return "click"
+    power = _power(frames - mean_of(frames)[:, None], TELEPHONE_BINS)
     energies = power.sum(axis=1)
-    shares = power[:MAX_FRAMES] / energies[:MAX_FRAMES, None]
+    order = _loudest_first(energies)
+    if len(order) < MIN_FRAMES:
+        return "click"
+    energies = energies[order]
+    shares = power[order[:MAX_FRAMES]] / energies[:MAX_FRAMES, None]
     beside_two_lines = _upper(_beside_two_lines(shares))
     if beside_two_lines < PURE:
         return "tone"
-    if energies[len(power) // 10] < energies[len(power) * 6 // 10] * 10 ** (STEADY_DB / 10):
+    if energies[len(order) // 10] < energies[len(order) * 6 // 10] * 10 ** (STEADY_DB / 10):
         return "held"
 
     logs = np.log(shares[:, :VOICE_BINS] + 1e-6)
-    logs -= logs.mean(axis=1, keepdims=True)
+    logs -= mean_of(logs)[:, None]
     typical = np.sort(logs, axis=0)[len(logs) // 2]
     strong = np.count_nonzero(energies >= energies[MIN_FRAMES - 1] / 4)  # speech in noise shows in these frames
     if _change(logs[:strong], _outline(typical)) < NOISE_CHANGE:
         return "noise" if beside_two_lines > DULL_VOWEL else "held"
-    if _change(logs, typical) < np.interp(len(power) * FRAME_SECONDS, HUM_SECONDS, HUM_CHANGE):
+    if _change(logs, typical) < np.interp(len(order) * FRAME_SECONDS, HUM_SECONDS, HUM_CHANGE):
         return "held"
     return SPEECH
 
 
-def _loudest_first(power: Array) -> Array:
-    """The spectra (frames, bins) within 20 dB of the loudest, where a click or two do not count as the loudest."""
-    energies = power.sum(axis=1)
-    order = np.argsort(-energies)
-    loud = energies[order[:MIN_FRAMES]].min(initial=np.inf)
-    return power[order[energies[order] > max(0.01 * loud, 1e-6 * energies.max(initial=0))]]
+def _loudest_first(energies: Array) -> Array:
+    """The numbers of those frames (frames,) within 20 dB of the loudest, where a click or two do not count as that."""
+    order = (-energies).argsort()
+    top = energies[order[:MIN_FRAMES]].tolist() or [0]
+    return order[: np.count_nonzero(energies > max(0.01 * top[-1], 1e-6 * top[0]))]
 
 
 def _beside_two_lines(power: Array) -> Array:
     """The power (frames,) that is left of spectra (frames, bins) without the two highest peaks of each."""
     for _ in range(2):
-        power = power * (np.abs(np.arange(power.shape[1]) - power.argmax(axis=1)[:, None]) > LINE_BINS)
+        power = power * _beside_line(power.shape[1])[power.argmax(axis=1)]
     return power.sum(axis=1)
+
+
+@cache
+def _beside_line(bins: int) -> Array:
+    """For a line in each bin, 1 in the bins that it does not cover. -> (bins, bins)."""
+    return (np.abs(np.arange(bins) - np.arange(bins)[:, None]) > LINE_BINS).astype(np.float32)
 
 
 def _change(logs: Array, reference: Array) -> float:
     """How far log spectra (frames, bins) stray from a shape (bins,): their arithmetic over their geometric mean, as a
     logarithm. That is 0 for an unchanging sound, about 0.6 for noise of that shape, and mostly above 1 for speech."""
     ratios = logs - reference
-    return _upper(np.log(np.exp(ratios).mean(axis=1)) - ratios.mean(axis=1))
+    return _upper(np.log(mean_of(np.exp(ratios))) - mean_of(ratios))
 
 
 def _outline(log_spectrum: Array) -> Array:
@@ -162,7 +171,7 @@ def _outline(log_spectrum: Array) -> Array:
 def _outline_fitter() -> Array:
     """The least-squares fit of a polynomial over octaves, as a matrix (bins, bins)."""
     powers = np.vander(np.log2(TELEPHONE_BINS.start + np.arange(VOICE_BINS)), OUTLINE_DEGREE + 1)
-    return powers @ np.linalg.pinv(powers)
+    return (powers @ np.linalg.pinv(powers)).astype(np.float32)
 
 
 def _upper(values: Array) -> float:
@@ -176,10 +185,10 @@ def _frames(samples: Array, rate: int) -> Array:
     return samples[: len(samples) - len(samples) % length].reshape(-1, length)
 
 
-def _power(frames: Array) -> Array:
+def _power(frames: Array, bins: slice) -> Array:
     """Power spectra (frames, bins), under a window whose leakage stays 90 dB down."""
     parts = np.square(spectrum(frames * _window(frames.shape[1])))
-    return parts[:, ::2] + parts[:, 1::2]
+    return parts[:, ::2][:, bins] + parts[:, 1::2][:, bins]
 
 
 @cache
