@@ -18,6 +18,7 @@ from speaker_age.workflow import run_options, step_server
 from speaker_age.workflow.experiment import SETTINGS_FILE, Experiment
 from speaker_age.workflow.parents import EXPERIMENT_FILE
 from speaker_age.workflow.plan import check_settings, plan
+from speaker_age.workflow.preload import preload
 from speaker_age.workflow.step_options import parse_with_settings
 
 
@@ -46,7 +47,7 @@ def main() -> None:
     exp.save()
     say_what_is_remembered(exp, {*values, "conf"} if args.conf else set(values))
     step_server.reply(variables)
-    for only_checked, status in step_server.serve():
+    for only_checked, status in step_server.serve(lambda: preload(exp)):
         if only_checked and status:  # a command that was refused leaves no settings behind
             for path, text in before.items():
                 write_text(path, text)

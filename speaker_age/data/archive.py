@@ -83,7 +83,8 @@ class Archive:
         [first] = self.read(keys[:1])
         stacked = np.empty((len(keys), *first.shape), np.float32)
         header = _float_header(first.shape)
-        for ark, own in groupby(zip(keys, stacked, strict=True), key=lambda pair: self.places[pair[0]][0]):
+        in_file_order = sorted(zip(keys, stacked, strict=True), key=lambda pair: self.places[pair[0]])
+        for ark, own in groupby(in_file_order, key=lambda pair: self.places[pair[0]][0]):
             with _open_ark(ark) as stream:
                 for key, row in own:
                     # The T-matrix reads its statistics in every iteration, so the usual entry goes straight into place.

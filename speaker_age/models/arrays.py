@@ -59,6 +59,14 @@ class Arrays:
     def empty(self, *shape: int) -> Tensor:
         return np.empty(shape, np.float32)
 
+    def exponentiate(self, scores: Tensor, floor: float) -> tuple[Tensor, Tensor]:
+        """As softmax.py says. (rows, columns) -> (columns,) twice."""
+        from speaker_age.models.softmax import (
+            exponentiate,
+        )  # brings in numba, which the general model need not wait for
+
+        return exponentiate(scores, floor)
+
     def pack(self, matrices: Tensor) -> Tensor:
         """(count, size, size) -> (count, packed)."""
         size = matrices.shape[-1]

@@ -86,10 +86,7 @@ class Aligner:
         lib.subtract(xp.put(frames).T, self.centre[:, None], out=powers[1 : 1 + dims])
         lib.square(powers[1 : 1 + dims], out=powers[1 + dims :])
         scores = self.parameters @ powers
-        best = lib.amax(scores, 0)
-        scores -= best
-        lib.exp(lib.clip(scores, LOG_POSTERIOR_FLOOR, 0, out=scores), out=scores)
-        total = scores.sum(0)
+        best, total = xp.exponentiate(scores, LOG_POSTERIOR_FLOOR)
         return scores @ (powers[:columns] / total).T, (best + lib.log(total)).sum()
 
 

@@ -51,9 +51,10 @@ def require_success(info: Any) -> None:
 
 
 def solve_definite(system: Array, right: Array) -> Array:
-    """system^-1 right, by Cholesky in float64; `system` is used up. (n, n), (n, outputs) -> (n, outputs)."""
-    solution, n, info = np.array(right.T, np.float64, order="C"), integer(len(system)), integer(0)
-    [matrix], [sides] = addresses(system[None], np.float64), addresses(solution[None], np.float64)
-    routine("dposv")(b"L", n, integer(len(solution)), matrix, n, sides, n, info)
+    """system^-1 right, by Cholesky in the precision of `system`, which is used up. (n, n), (n, k) -> (n, k)."""
+    dtype, name = (np.float32, "sposv") if system.dtype == np.float32 else (np.float64, "dposv")
+    solution, n, info = np.array(right.T, dtype, order="C"), integer(len(system)), integer(0)
+    [matrix], [sides] = addresses(system[None], dtype), addresses(solution[None], dtype)
+    routine(name)(b"L", n, integer(len(solution)), matrix, n, sides, n, info)
     require_success(info)
     return solution.T

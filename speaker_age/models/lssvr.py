@@ -17,6 +17,8 @@ from speaker_age.models.rows import Rows
 from speaker_age.threads import parallel
 
 ROWS_PER_BLOCK = 2048
+# With a ridge of this share of the kernel's largest value, float32 can compare settings, and takes half the time.
+SINGLE_PRECISION_RIDGE = 5e-4
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,11 @@ class Exact:
     def held_out(self, ridges: Sequence[float]) -> Array:
         """Each vector's prediction by the machines trained without its fold. -> (n, ridges * outputs)."""
         predictions = np.empty((len(self.folds), len(ridges) * self.targets.shape[1]))
+        is_stable = min(ridges) >= SINGLE_PRECISION_RIDGE * self.gram.diagonal().max()
+        gram = self.gram.astype(np.float32) if is_stable else self.gram
         for fold in np.unique(self.folds):
             out, kept = self.folds == fold, self.folds != fold
-            columns = self.gram.compress(kept, axis=1)
+            columns = gram.compress(kept, axis=1)
             weights, bias = self._solve(columns[kept], self.targets[kept], ridges)
             predictions[out] = columns[out] @ weights + bias
         return predictions

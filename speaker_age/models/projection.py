@@ -1,6 +1,5 @@
 """What comes before a kernel: centring, scaling, within-class covariance normalisation, length normalisation."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -43,19 +42,16 @@ def fit_projection(
 
 
 def _mean_and_variance(vectors: Array | Rows) -> tuple[Array, Array]:
-    """Over the rows that are not NaN, which stands for a missing vector. (n, dims) -> (dims,) twice."""
-
-    def present() -> Iterator[Array]:
-        for block in map(vectors.__getitem__, blocks_of(len(vectors))):
-            missing = np.isnan(block[:, 0])
-            yield block[~missing] if missing.any() else block
-
-    count, total = 0, np.zeros(vectors.shape[1])
-    for block in present():
-        count, total = count + len(block), total + block.sum(axis=0, dtype=np.float64)
-    mean = (total / max(count, 1)).astype(np.float32)
-    squares = sum((np.square(block - mean).sum(axis=0) for block in present()), np.zeros(len(mean)))
-    return mean, squares / max(count, 1)
+    """In one pass over the rows that are not NaN, which stands for a missing vector. (n, dims) -> (dims,) twice."""
+    count, mean, squares = 0, np.zeros(vectors.shape[1]), np.zeros(vectors.shape[1])
+    for block in map(vectors.__getitem__, blocks_of(len(vectors))):
+        missing = np.isnan(block[:, 0])
+        if len(block := block[~missing] if missing.any() else block):
+            own_mean = block.mean(axis=0, dtype=np.float64)
+            centred, share = block - own_mean.astype(block.dtype), len(block) / (count + len(block))
+            squares += np.einsum("ij,ij->j", centred, centred) + count * share * (own_mean - mean) ** 2
+            count, mean = count + len(block), mean + share * (own_mean - mean)
+    return mean.astype(np.float32), squares / max(count, 1)
 
 
 def wccn(vectors: Array, speakers: Array) -> Array:

@@ -65,6 +65,10 @@ class TorchArrays(Arrays):
     def empty(self, *shape: int) -> Tensor:
         return self.lib.empty(shape, device=self.device)
 
+    def exponentiate(self, scores: Tensor, floor: float) -> tuple[Tensor, Tensor]:
+        best = scores.amax(0)
+        return best, scores.sub_(best).clamp_(min=floor).exp_().sum(0)
+
     def pack(self, matrices: Tensor) -> Tensor:
         rows, columns = (self._index(index) for index in packed_order(matrices.shape[-1]))
         return matrices[:, rows, columns]

@@ -9,9 +9,10 @@ import runpy
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from multiprocessing import get_context
 from pathlib import Path
-from typing import BinaryIO, NoReturn
+from typing import Any, BinaryIO
 
 from speaker_age.errors import UserError
 from speaker_age.files.locks import claim
@@ -36,21 +37,23 @@ def reply(text: object) -> None:
     os.write(REPLIES, os.fsencode(str(text)) + b"\0")
 
 
-def serve() -> Iterator[tuple[bool, int]]:
-    """Run each step that run.sh asks for, until run.sh ends.
+def serve(meanwhile: Callable[[], None]) -> Iterator[tuple[bool, int]]:
+    """Run each step that run.sh asks for, until run.sh ends. `meanwhile` is called during the first.
 
     After each step, and before run.sh hears of it, this yields whether the step only checked, and its exit status.
     """
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the step, and run.sh then ends
     with os.fdopen(REQUESTS, "rb", buffering=0) as stream:
         words = _words(stream)
-        for count in words:
+        for number, count in enumerate(words):
             checked_stage, *command = (next(words) for _ in range(int(count)))
-            if not (child := os.fork()):
-                signal.signal(signal.SIGINT, on_interrupt)
-                stream.close()
-                _become(command, checked_stage)
-            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            # Unlike a bare fork, this ends without taking the interpreter apart, which costs more than most checks do.
+            child = get_context("fork").Process(target=_become, args=(command, checked_stage, on_interrupt))
+            child.start()
+            if number == 0 and sys.platform == "linux":
+                meanwhile()
+            child.join()
+            status = child.exitcode or 0
             if status == -signal.SIGKILL:
                 print(f"{Path(command[0]).name}: error: killed, perhaps for lack of memory", file=sys.stderr)
             yield bool(checked_stage), status
@@ -64,12 +67,13 @@ def _words(stream: BinaryIO) -> Iterator[str]:
         yield from map(os.fsdecode, complete)
 
 
-def _become(command: list[str], checked_stage: str) -> NoReturn:
-    """Be the program `command`, in a child. Its exit is that of this interpreter."""
+def _become(command: list[str], checked_stage: str, on_interrupt: Any) -> None:
+    """Be the program `command`, in a child."""
+    signal.signal(signal.SIGINT, on_interrupt)
+    os.close(REQUESTS)
     os.close(REPLIES)
     os.environ[CHECK_VARIABLE] = checked_stage
     if sys.platform != "linux":  # the system libraries of macOS do not survive a fork
         os.execv(command[0], command)
     sys.argv = command
     runpy.run_path(command[0], run_name="__main__")
-    sys.exit()
