@@ -51,8 +51,8 @@ def _excerpt(stock: Array, length: int, rate: int, speed: float, rng: np.random.
     """From a random place on, and round again at the end. (stock,) -> (length,)."""
     import soxr
 
-    count = int(length * speed * STOCK_RATE / rate) + 16
-    piece = np.resize(np.roll(stock, rng.integers(len(stock))), count)
+    count, start = int(length * speed * STOCK_RATE / rate) + 16, -rng.integers(len(stock)) % len(stock)
+    piece = np.resize(np.concatenate([stock[start : start + count], stock[: min(start, count)]]), count)
     return (
         piece[:length] if speed * STOCK_RATE == rate else soxr.resample(piece, speed * STOCK_RATE, rate, "QQ")[:length]
     )

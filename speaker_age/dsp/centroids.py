@@ -12,7 +12,7 @@ from speaker_age.hints import Array
 BANDS = 26
 
 _PRE_EMPHASIS = 0.97
-_BLOCK_FRAMES = 128  # small enough for a block's spectra to stay in the processor's cache
+_BLOCK_FRAMES = 512  # bounds the spectra held at once
 _POWER_FLOOR = 1e-20  # gives digital silence the centroids of a flat spectrum
 
 
@@ -23,14 +23,15 @@ def mean_centroids(samples: Array, rate: int) -> Array:
     size = max(512, 1 << (width - 1).bit_length())
     moments, floor = _moments(rate, size)
     peak = max(float(samples.max()), -float(samples.min())) or 1.0
-    padded = np.zeros((_BLOCK_FRAMES, size), np.float32)
+    padded = np.zeros((min(_BLOCK_FRAMES, frames), size), np.float32)
     total = np.zeros(BANDS)
     for first in range(0, frames, _BLOCK_FRAMES):
         count = min(_BLOCK_FRAMES, frames - first)
-        piece = _emphasised(samples, first * hop, (count - 1) * hop + width) / peak
+        piece = _emphasised(samples, first * hop, (count - 1) * hop + width)
+        piece *= 1 / peak
         padded[:count, :width] = split_frames(piece, width, hop)
         sums = moments(padded[:count]) + floor
-        total += (sums[:, ::2] / sums[:, 1::2]).sum(axis=0)
+        total += np.ones(count, np.float32) @ (sums[:, ::2] / sums[:, 1::2])
     return total / frames
 
 
@@ -38,9 +39,7 @@ def _emphasised(samples: Array, start: int, length: int) -> Array:
     """A stretch (length,) of the pre-emphasised signal, with zeros beyond the end of the audio."""
     history = min(start, 1)
     inside = preemphasise(samples[start - history : start + length], _PRE_EMPHASIS)[history:]
-    piece = np.zeros(length, np.float32)
-    piece[: len(inside)] = inside
-    return piece
+    return inside if len(inside) == length else np.concatenate([inside, np.zeros(length - len(inside), inside.dtype)])
 
 
 @cache

@@ -3,7 +3,7 @@
 The difference function is summed once for each 5 ms cell of an 8 kHz copy; a frame is a weighted sum of its cells.
 """
 
-from functools import cache
+from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -23,11 +23,12 @@ _RATE = 8000
 _CELL = _RATE // FRAMES_PER_SECOND // 2
 _MARGIN_FRAMES = 7  # holds half a frame's span and one period at the lowest F0
 _CANDIDATES = 5
+LAGS_AT_ONCE = 8  # in a vector register; left-over lags would each take as long as eight
 _SLACK = 1.01  # a voice right at a limit of the range is held there, rather than dropped or halved
 # Takes out what lies close to 4 kHz, which no short filter can interpolate.
 _SMOOTHING = np.array([-0.0625, 0.25, 0.625, 0.25, -0.0625], np.float32)
 # A windowed sinc for the value halfway between the middle two of eight samples.
-_HALFWAY = np.array([-0.0105, 0.0505, -0.1585, 0.6185, 0.6185, -0.1585, 0.0505, -0.0105])
+_HALFWAY = np.array([-0.0105, 0.0505, -0.1585, 0.6185, 0.6185, -0.1585, 0.0505, -0.0105], np.float32)
 
 # What a path pays, in units of aperiodicity.
 _UNVOICED_COST = 0.55
@@ -35,6 +36,8 @@ _LOW_PITCH_COST = 0.01  # for each octave down, since every multiple of a period
 _JUMP_COST = 0.35  # for each octave between neighbouring frames
 _SWITCH_COST = 0.17  # for each start or end of voicing
 _QUIET_LEVEL = 0.022  # RMS as a share of the peak sample; below it, unvoiced frames get cheaper
+# Under this level, an unvoiced frame saves more than two switches cost, so no pitch need be sought.
+_SILENT_LEVEL = _QUIET_LEVEL * (1 - (_UNVOICED_COST + 2 * _SWITCH_COST) / 2)
 _NEVER = 1e30
 
 
@@ -60,12 +63,13 @@ def track_pitch(samples: Array, rate: int, f0_min: float = 75, f0_max: float = 5
         stop = (first + count + _MARGIN_FRAMES) * rate // FRAMES_PER_SECOND
         piece = np.zeros(stop - start, np.float32)
         inside = samples[max(start, 0) : stop]
-        piece[max(-start, 0) :][: len(inside)] = (inside - offset) / peak
+        np.subtract(inside, offset, out=piece[max(-start, 0) :][: len(inside)], casting="same_kind")
+        piece *= 1 / peak
         blocks.append(_candidates(piece, rate, count, float(f0_min), float(f0_max)))
     f0s, depths, levels = map(np.concatenate, zip(*blocks, strict=True))
     path = _cheapest_path(f0s, depths, levels)
-    chosen = np.arange(frames), path
-    return PitchTrack(f0s[chosen].astype(float), np.where(path > 0, depths[chosen], depths.min(axis=1)).astype(float))
+    chosen, deepest = (np.arange(frames), path), reduce(np.minimum, depths.T)
+    return PitchTrack(f0s[chosen].astype(float), np.where(path > 0, depths[chosen], deepest).astype(float))
 
 
 def offset_and_peak(samples: Array) -> tuple[float, float]:
@@ -74,18 +78,19 @@ def offset_and_peak(samples: Array) -> tuple[float, float]:
     if not np.isfinite(highest - lowest):
         raise UnusableAudio("some samples are not finite numbers")
     # The mean would not do: lopsided pulses shift it. A few thousand samples fix the median well enough.
-    offset = float(np.median(samples[:: 1 + len(samples) // 4000]))
+    ranked = np.sort(samples[:: 1 + len(samples) // 4000])
+    offset = (float(ranked[len(ranked) // 2]) + float(ranked[(len(ranked) - 1) // 2])) / 2
     return offset, max(highest - offset, offset - lowest) or 1.0
 
 
-@compiled(fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy", inline="always")
 def dip_bottom(curve: Array, index: int) -> tuple[float, float]:
     """The fractional index and the value of the local minimum at `index`, which needs DIP_REACH values on each side.
 
     A bright voice's dips are too narrow for a parabola through whole lags: it would misplace them, and make one at a
     multiple of the period look deeper. So the values halfway to the neighbours are interpolated first.
     """
-    left = right = 0.0
+    left = right = np.float32(0)
     for tap in range(len(_HALFWAY)):
         left += _HALFWAY[tap] * curve[index - DIP_REACH + tap]
         right += _HALFWAY[tap] * curve[index - DIP_REACH + tap + 1]
@@ -104,13 +109,11 @@ def _candidates(piece: Array, rate: int, frames: int, f0_min: float, f0_max: flo
     cells = 2 * (frames - 1) + len(weights)
     edges = (2 * _MARGIN_FRAMES + 1 - len(weights) // 2 + np.arange(cells + 1)) * _CELL
     narrow = piece if rate == _RATE else soxr.resample(piece, rate, _RATE)
-    taper = weights[:, 0]
-    smooth = np.convolve(narrow, _SMOOTHING, "same")
-    variances = _frame_means(smooth * smooth, edges, taper) - _frame_means(smooth, edges, taper) ** 2
-    f0s, depths = _dips(_cell_differences(smooth, edges[:-1], weights.shape[1]), weights, variances, f0_min, f0_max)
+    taper, smooth = weights[:, 0].copy(), _smoothed(narrow)
+    power, (mean, square) = _moments(piece, edges * rate // _RATE, taper)[1], _moments(smooth, edges, taper)
+    f0s, depths = _dips(smooth, edges, weights, square - mean**2, power > _SILENT_LEVEL**2, f0_min, f0_max)
     # What lies above the narrow band counts as aperiodic, or the faint remains of a fricative would pass for a voice.
-    power = _frame_means(piece * piece, edges * rate // _RATE, taper)
-    narrow_share = np.minimum(1, _frame_means(narrow * narrow, edges, taper) / (power + 1e-20))
+    narrow_share = np.minimum(1, _moments(narrow, edges, taper)[1] / (power + 1e-20))
     return f0s, 1 - (1 - depths) * narrow_share[:, None], np.sqrt(power)
 
 
@@ -127,17 +130,42 @@ def _cell_weights(f0_min: float) -> Array:
     return (weights / weights.sum(axis=0)).astype(np.float32)
 
 
-def _frame_means(values: Array, edges: Array, taper: Array) -> Array:
-    """The means (frames,) of `values` (samples,) under `taper` (cells in a frame,), given the edges of all cells."""
-    cell_means = np.add.reduceat(values, edges)[:-1] / np.diff(edges).astype(np.float32)
-    return np.convolve(cell_means, taper, "valid")[::2]
+@compiled(fastmath=True)
+def _smoothed(samples: Array) -> Array:
+    """(samples,) -> (samples,). The ends, which lie in the margins, are 0."""
+    result = np.zeros_like(samples)
+    inner = result[len(_SMOOTHING) // 2 :]
+    for i in range(len(samples) - len(_SMOOTHING) + 1):
+        total = np.float32(0)
+        for tap in range(len(_SMOOTHING)):
+            total += _SMOOTHING[tap] * samples[i + tap]
+        inner[i] = total
+    return result
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _moments(samples: Array, edges: Array, taper: Array) -> Array:
+    """The mean and mean square (2, frames) of (samples,) under `taper` (cells in a frame,), given all cells' edges."""
+    cells = np.empty((2, len(edges) - 1), np.float32)
+    for cell in range(len(edges) - 1):
+        own, total, squares = samples[edges[cell] : edges[cell + 1]], np.float32(0), np.float32(0)
+        for j in range(len(own)):
+            total, squares = total + own[j], squares + own[j] * own[j]
+        cells[0, cell], cells[1, cell] = total / len(own), squares / len(own)
+    moments = np.zeros((2, (len(edges) + 1 - len(taper)) // 2), np.float32)
+    for frame in range(moments.shape[1]):
+        for cell in range(len(taper)):
+            moments[0, frame] += taper[-1 - cell] * cells[0, 2 * frame + cell]
+            moments[1, frame] += taper[-1 - cell] * cells[1, 2 * frame + cell]
+    return moments
 
 
 @compiled(fastmath=True)
-def _cell_differences(samples: Array, starts: Array, lags: int) -> Array:
-    """Mean squared differences (cells, lags) between the samples of a cell and those `lag` later."""
-    differences = np.empty((len(starts), lags), np.float32)
-    for cell in range(len(starts)):
+def _cell_differences(samples: Array, starts: Array, needed: Array, lags: int) -> Array:
+    """Mean squared differences (cells, lags) between the samples of each `needed` cell and those `lag` later."""
+    lags += -lags % LAGS_AT_ONCE
+    differences = np.empty((len(needed), lags), np.float32)
+    for cell in np.flatnonzero(needed):
         # Indices that cannot be negative and a cell of constant size let the compiler take many lags at once.
         onward = samples[starts[cell] :]
         for lag in range(lags):
@@ -151,23 +179,27 @@ def _cell_differences(samples: Array, starts: Array, lags: int) -> Array:
 
 @compiled(fastmath=True, error_model="numpy")
 def _dips(
-    cell_differences: Array, weights: Array, variances: Array, f0_min: float, f0_max: float
+    samples: Array, edges: Array, weights: Array, variances: Array, audible: Array, f0_min: float, f0_max: float
 ) -> tuple[Array, Array]:
-    """F0s and depths (frames, 1 + candidates) of the best dips in each frame's normalised difference function.
+    """F0s and depths (frames, 1 + candidates) of the best dips in each audible frame's normalised difference function.
 
     Column 0 stands for no pitch. Like any column left unfilled, it has an F0 of 0 and a depth of 1.
     """
     cells, lags = weights.shape
-    frames = len(variances)
+    frames, needed = len(variances), np.zeros(len(edges) - 1, np.bool_)
+    for frame in np.flatnonzero(audible):
+        needed[2 * frame : 2 * frame + cells] = True
+    cell_differences = _cell_differences(samples, edges, needed, lags)
     f0s = np.zeros((frames, 1 + _CANDIDATES), np.float32)
     depths = np.ones((frames, 1 + _CANDIDATES), np.float32)
     costs = np.empty(1 + _CANDIDATES, np.float32)
     difference = np.empty(lags, np.float32)
-    for frame in range(frames):
+    for frame in np.flatnonzero(audible):
         difference[:] = 0
         for cell in range(cells):
+            own, weight = cell_differences[2 * frame + cell], weights[cell]
             for lag in range(lags):
-                difference[lag] += weights[cell, lag] * cell_differences[2 * frame + cell, lag]
+                difference[lag] += weight[lag] * own[lag]
         # Rumble makes YIN's cumulative mean too small, so it is held at or above what an aperiodic frame would give.
         floor = max(2 * variances[frame], 1e-20)
         costs[:] = _NEVER

@@ -6,7 +6,8 @@ import numpy as np
 import soxr
 
 from speaker_age.dsp.compiled import compiled
-from speaker_age.dsp.pitch import BLOCK_FRAMES, DIP_REACH, FRAMES_PER_SECOND, dip_bottom, offset_and_peak
+from speaker_age.dsp.foreground import runs
+from speaker_age.dsp.pitch import BLOCK_FRAMES, DIP_REACH, FRAMES_PER_SECOND, LAGS_AT_ONCE, dip_bottom, offset_and_peak
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.hints import Array
 
@@ -23,6 +24,7 @@ _LIKENESS_INSIDE, _LIKENESS_OUTSIDE = 0.3, 0.7
 # Larger steps from one cycle to the next are breaks in the voice, not roughness. These are the customary limits.
 _PERIOD_RATIO, _AMPLITUDE_RATIO = 1.3, 1.6
 _FEWEST_PAIRS = 3
+_TERMS = 8  # of a correlation that are added up in a register
 
 
 class Pulses(NamedTuple):
@@ -37,17 +39,18 @@ def find_pulses(samples: Array, rate: int, f0: Array) -> Pulses:
     if not f0.any():
         return Pulses(np.zeros(0), np.zeros(0))
     offset, peak = offset_and_peak(samples)
-    runs = []
+    stretches = []
     for first in range(0, len(f0), BLOCK_FRAMES):
         start, stop = (frame * rate // FRAMES_PER_SECOND for frame in (first, first + BLOCK_FRAMES))
-        piece = ((samples[start:stop] - offset) / peak).astype(np.float32, copy=False)
+        piece = (samples[start:stop] - offset).astype(np.float32, copy=False)
+        piece *= 1 / peak
         if rate != _RATE:
             piece = soxr.resample(piece, rate, _RATE, "LQ")
-        block = f0[first : first + BLOCK_FRAMES]
-        for onset, end in np.flatnonzero(np.diff(block > 0, prepend=False, append=False)).reshape(-1, 2):
-            positions, amplitudes = _follow(piece, onset * _HOP, _RATE / block[onset:end].astype(float))
-            runs.append((start / rate + positions / _RATE, amplitudes))
-    return Pulses(*map(np.concatenate, zip(*runs, strict=True)))
+        block = f0[first : first + BLOCK_FRAMES].astype(float)
+        for onset, end in runs(np.flatnonzero(block)):
+            positions, amplitudes = _follow(piece, onset * _HOP, _RATE / block[onset:end])
+            stretches.append((start / rate + positions / _RATE, amplitudes))
+    return Pulses(*map(np.concatenate, zip(*stretches, strict=True)))
 
 
 def measure_jitter(pulses: Pulses, form: str = "local") -> float:
@@ -69,7 +72,7 @@ def measure_shimmer(pulses: Pulses, form: str = "local") -> float:
     earlier, later = _pairs(amplitudes, _AMPLITUDE_RATIO)
     if form == "db":
         return float(np.abs(20 * np.log10(later / earlier)).mean())
-    return float(np.abs(later - earlier).mean() / np.nanmean(amplitudes))
+    return float(np.abs(later - earlier).mean() / amplitudes[np.isfinite(amplitudes)].mean())
 
 
 def _steady(values: Array, ratio: float) -> Array:
@@ -126,20 +129,22 @@ def _best_match(samples: Array, position: float, period: float, direction: int) 
     start, stop = int(position - period / 2 + 0.5), int(position + period / 2 + 1.5)
     nearest, farthest = int(_NEAREST * period) - DIP_REACH, int(_FARTHEST * period) + 1 + DIP_REACH
     best_lag, best = period, 0.0
-    if start + min(0, direction * farthest) < 0 or stop + max(0, direction * farthest) > len(samples):
+    count, cycle = farthest - nearest + 1, samples[start:stop]
+    padded = count + -count % LAGS_AT_ONCE
+    first = start + nearest if direction > 0 else start - farthest
+    if min(start, first) < 0 or max(stop, first + padded - 1 + stop - start) > len(samples):
         return best_lag, best
-    cycle = samples[start:stop]
-    energy = np.float32(0)
+    others = samples[first:]
+    products, energy, other_energy = _correlations(cycle, others, padded), np.float32(0), np.float32(0)
     for j in range(len(cycle)):
-        energy += cycle[j] * cycle[j]
-    mismatch = np.empty(farthest - nearest + 1, np.float32)
-    for i in range(len(mismatch)):
-        other = samples[start + direction * (nearest + i) :]
-        product = other_energy = np.float32(0)
-        for j in range(len(cycle)):
-            product += cycle[j] * other[j]
-            other_energy += other[j] * other[j]
-        mismatch[i] = 1 - product / np.sqrt(energy * other_energy + 1e-30)
+        energy, other_energy = energy + cycle[j] * cycle[j], other_energy + others[j] * others[j]
+    change = 0.0
+    mismatch = np.empty(count, np.float32)
+    for i in range(count):
+        if i:
+            change += others[i - 1 + len(cycle)] ** 2 - others[i - 1] ** 2
+        likeness = products[i] / np.sqrt(np.float32(energy * max(other_energy + change, 1e-5 * other_energy) + 1e-30))
+        mismatch[i if direction > 0 else count - 1 - i] = 1 - likeness
     for i in range(DIP_REACH, len(mismatch) - DIP_REACH):
         if mismatch[i - 1] > mismatch[i] <= mismatch[i + 1]:
             place, lowest = dip_bottom(mismatch, i)
@@ -148,13 +153,31 @@ def _best_match(samples: Array, position: float, period: float, direction: int) 
     return best_lag, best
 
 
+@compiled(fastmath=True)
+def _correlations(cycle: Array, samples: Array, lags: int) -> Array:
+    """The products (lags,) of `cycle` with `samples` from each lag on. The compiler takes many lags at once."""
+    products, whole = np.zeros(lags, np.float32), len(cycle) // _TERMS * _TERMS
+    for start in range(0, whole, _TERMS):
+        part, onward = cycle[start:], samples[start:]
+        for lag in range(lags):
+            total = products[lag]
+            for j in range(_TERMS):
+                total += part[j] * onward[j + lag]
+            products[lag] = total
+    for j in range(whole, len(cycle)):
+        value, onward = cycle[j], samples[j:]
+        for lag in range(lags):
+            products[lag] += value * onward[lag]
+    return products
+
+
 @compiled(fastmath=True, error_model="numpy")
 def _amplitude(samples: Array, position: float, period: float) -> float:
     """The RMS under a bell around a pulse. Unlike the peak sample, it does not depend on where the samples fall."""
     reach = max(2.0, _AMPLITUDE_REACH * period)
     energy = weight = 0.0
     for i in range(max(0, int(position - reach) + 1), min(len(samples), int(position + reach) + 1)):
-        bell = (1 - ((i - position) / reach) ** 2) ** 4
+        bell = ((1 - ((i - position) / reach) ** 2) ** 2) ** 2
         energy += bell * samples[i] ** 2
         weight += bell
     return np.sqrt(energy / weight)
