@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-
-from speaker_age.corpora.demo import write_demo
+from recipes import write_demo
 
 os.environ["HF_ASSETS_CACHE"] = str(Path(__file__).parent.parent / ".encoder_cache")  # not the user's own
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

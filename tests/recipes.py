@@ -50,3 +50,9 @@ def copy_data(source, target, **changes):
         rows = changes.get(name.replace(".", "_"), dict)(rows)
         (target / name).write_text("".join(f"{key} {value}\n" for key, value in rows.items()))
     return target
+
+
+def write_demo(folder, **sizes):
+    with demo_corpus(folder, **sizes) as takes:
+        for take in takes:
+            take.record()

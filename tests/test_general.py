@@ -7,10 +7,9 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from datadirs import ROOT, table
-from recipes import ages, assert_same_ages, copy_data, data_options, figures, run
+from recipes import ages, assert_same_ages, copy_data, data_options, figures, run, write_demo
 
 import speaker_age
-from speaker_age.corpora.demo import write_demo
 from speaker_age.errors import UserError
 from speaker_age.model import general
 from speaker_age.model.folder import read_settings

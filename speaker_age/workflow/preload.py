@@ -23,4 +23,6 @@ def preload(exp: Experiment) -> None:
         import_module("scipy.linalg")
         if exp.needs_ubm:
             CPU.exponentiate(np.zeros((1, 1), np.float32), 0.0)  # numba's first call takes the time, not its import
+        if "pitch" in exp.kinds:
+            import_module("speaker_age.dsp.pitch").track_pitch(np.zeros(160, np.float32), 16000)
     gc.freeze()
