@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 from datadirs import ROOT, table
 
+from speaker_age.corpora.demo import demo_corpus
+
 SMALL = ["--num-gaussians=8", "--ivector-dim=10", "--extractor-iterations=3", "--held-out-folds=2"]
 IVECTORS = [*SMALL, "--systems=ivector_lssvr", "--stop-stage=7"]
 

@@ -5,7 +5,16 @@ from functools import lru_cache
 import numpy as np
 
 from speaker_age.dsp.cepstra import FEATURE_TYPES, Transform
-from speaker_age.dsp.frames import crop, deltas, detect_speech, frame_power, normalise, preemphasise, split_frames
+from speaker_age.dsp.frames import (
+    crop,
+    deltas,
+    detect_speech,
+    frame_power,
+    mean_of,
+    normalise,
+    preemphasise,
+    split_frames,
+)
 from speaker_age.errors import UnusableAudio
 from speaker_age.hints import Array
 from speaker_age.settings import FeatureSettings, Settings
@@ -30,7 +39,7 @@ def find_speech(samples: Array, rate: int, settings: FeatureSettings) -> tuple[A
     seconds = np.count_nonzero(speech) * shift / rate
     if seconds < settings.min_speech:
         raise UnusableAudio(f"too short: {seconds:.2f} s of speech, under --min-speech={settings.min_speech:g}")
-    return speech, float(power[speech].mean())
+    return speech, float(mean_of(power[speech]))
 
 
 def speech_features(

@@ -52,7 +52,7 @@ def bandwidth(samples: Array, rate: int) -> float:
         middle = frames[:, 7 * frames.shape[1] // 16 : 9 * frames.shape[1] // 16]
         slopes = middle[:, 1:] - middle[:, :-1]
         frames = frames[np.argpartition(np.vecdot(slopes, slopes), -BRIGHT_FRAMES)[-BRIGHT_FRAMES:]]
-    power = _power(frames, slice(1, None)).sum(axis=0)
+    power = _power(frames.copy(), slice(1, None)).sum(axis=0)
     bands = power[: len(power) - len(power) % BINS_PER_BAND].reshape(-1, BINS_PER_BAND).sum(axis=1)
     if not bands.any():
         return rate / 2
@@ -69,7 +69,7 @@ def clipped_samples(samples: Array) -> int:
     low, high = float(samples.min()), float(samples.max())
     if not low < 0 < high:
         return 0
-    return int(np.count_nonzero(samples > 0.85 * high) + np.count_nonzero(samples < 0.85 * low))
+    return int(np.count_nonzero((samples > 0.85 * high) | (samples < 0.85 * low)))
 
 
 def kind_of_sound(samples: Array, rate: int) -> str:
@@ -186,9 +186,9 @@ def _frames(samples: Array, rate: int) -> Array:
 
 
 def _power(frames: Array, bins: slice) -> Array:
-    """Power spectra (frames, bins), under a window whose leakage stays 90 dB down."""
-    parts = np.square(spectrum(frames * _window(frames.shape[1])))
-    return parts[:, ::2][:, bins] + parts[:, 1::2][:, bins]
+    """Power spectra (frames, bins), under a window whose leakage stays 90 dB down. It uses `frames` up."""
+    frames *= _window(frames.shape[1])
+    return np.square(np.abs(spectrum(frames).view(np.result_type(frames, 1j))[:, bins]))
 
 
 @cache

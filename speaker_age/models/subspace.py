@@ -14,7 +14,7 @@ from speaker_age.hints import Array
 from speaker_age.models.arrays import CPU, Arrays, Tensor
 
 PASSES = 2
-SHRINKAGE = 0.5  # an offset that rests on this share of its Gaussian's usual frames is halved
+SHRINKAGE = 0.2  # an offset that rests on this share of its Gaussian's usual frames is halved
 FAINTEST = 1e-6  # of the largest variance; float32 knows nothing of fainter directions
 
 
