@@ -128,7 +128,7 @@ class AlignmentSettings:
 @dataclass(frozen=True)
 class ExtractorSettings:
     ivector_dim: int = between(1, 2000, 200)
-    extractor_iterations: int = between(1, 1000, 2)
+    extractor_iterations: int = between(1, 1000, 1)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A start for the T-matrix: the principal components of the utterances' offsets from the UBM.
 
 They are found by subspace iteration, whose passes take a seventh of the time of EM's, as they invert no matrix for
-each utterance. Two passes and two iterations of EM then fit unseen speakers as well as five iterations from noise.
+each utterance. After three passes, one iteration of EM fits unseen speakers as well as five do from noise.
 Statistics and T have the shapes of total_variability.py.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 from speaker_age.hints import Array
 from speaker_age.models.arrays import CPU, Arrays, Tensor
 
-PASSES = 2
+PASSES = 3
 SHRINKAGE = 0.2  # an offset that rests on this share of its Gaussian's usual frames is halved
 FAINTEST = 1e-6  # of the largest variance; float32 knows nothing of fainter directions
 
