@@ -29,9 +29,9 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def named_folder(argument: str) -> tuple[str | None, Path]:
-    """DIR, or NAME=DIR."""
-    named = None if Path(argument).exists() else re.fullmatch(r"(\w[\w.-]*)=(.+)", argument)
+def named_folder(argument: str, name: str = r"\w[\w.-]*") -> tuple[str | None, Path]:
+    """DIR, or NAME=DIR, where NAME matches the pattern `name`."""
+    named = None if Path(argument).exists() else re.fullmatch(f"({name})=(.+)", argument)
     return (named[1], Path(named[2])) if named else (None, Path(argument))
 
 

@@ -95,6 +95,24 @@ def test_few_speakers_give_intervals_that_hold(speakers, each):
     assert np.mean([coverage(calibrated(rng, speakers, each), rng, 3.0) for _ in range(200)]) > 0.88
 
 
+def children_among_the_young(rng, count):
+    """A fifth of the voices that sound under 25 are children's. Other errors are Gaussian."""
+    predicted, ones = rng.uniform(18, 70, count), np.ones(count)
+    is_child = (predicted < 25) & (rng.random(count) < 0.2)
+    ages = np.where(is_child, rng.uniform(6, 12, count), predicted + rng.normal(0, 3, count)).round()
+    return conformal.HeldOut(predicted, ages, ones, np.arange(count), ones > 0)
+
+
+def test_with_many_speakers_only_a_voice_that_may_be_a_childs_reaches_into_childhood():
+    rng = np.random.default_rng(0)
+    intervals, new = conformal.calibrate(children_among_the_young(rng, 3000)), children_among_the_young(rng, 5000)
+    low, high = intervals(new.predicted, new.seconds)
+    assert np.mean((low <= new.ages) & (new.ages <= high)) == pytest.approx(0.9, abs=0.025)
+    assert low[new.predicted < 23].max() < 13
+    assert np.mean((high - low)[new.predicted > 40]) == pytest.approx(2 * 3 * norm.isf(0.05), abs=1.5)
+    assert intervals(new.predicted[0], new.seconds[0]) == pytest.approx((low[0], high[0]))
+
+
 def test_too_few_give_none():
     assert calibrated(np.random.default_rng(0), 8, 20) is None
 

@@ -6,7 +6,7 @@ from scipy.linalg import subspace_angles
 from scipy.stats import multivariate_normal
 from sklearn.mixture import GaussianMixture
 
-from speaker_age.models import gmm, total_variability
+from speaker_age.models import gmm, subspace, total_variability
 from speaker_age.models.gmm import Aligner, Gmm
 from speaker_age.models.torch_arrays import arrays_for
 from speaker_age.models.total_variability import Extractor
@@ -147,3 +147,49 @@ def test_em_rises_and_recovers_a_planted_subspace(xp, rng):
     assert np.degrees(subspace_angles(matrix[1:].reshape(-1, 3), truth[1:].reshape(-1, 3))).max() < 5
     ivectors = Extractor(matrix, xp).ivectors(xp.put(statistics))
     np.testing.assert_allclose(ivectors.T @ ivectors / 300, np.eye(3), atol=0.05)  # minimum divergence
+
+
+def principal_start(statistics, rank, xp, rng, passes=subspace.PASSES):
+    matrix, usual = total_variability.random_matrix(8, 5, rank, rng), subspace.usual_occupancy(statistics)
+    for _ in range(passes):
+        one, other = (subspace.accumulate(matrix, usual, [xp.put(half)], xp) for half in np.array_split(statistics, 2))
+        matrix = subspace.loadings(one + other, 8, xp)
+    return xp.get(matrix)
+
+
+def test_with_equal_occupancies_the_start_is_a_pca(xp, rng):
+    _, statistics = planted(rng)
+    statistics[:, :, 0] = 15
+    _, values, axes = np.linalg.svd(statistics[:, :, 1:].reshape(300, -1) / 15, full_matrices=False)
+    flat = principal_start(statistics, 3, xp, rng, passes=30).reshape(-1, 3)
+    np.testing.assert_allclose(flat @ flat.T, axes[:3].T * values[:3] ** 2 / 300 @ axes[:3], atol=1e-3)
+
+
+def test_one_iteration_from_the_start_beats_three_from_noise(xp, rng):
+    _, statistics = planted(rng, count=600)
+    statistics[:, 0] = 0
+    train, unseen = np.split(statistics, 2)
+
+    def likelihood(matrix, iterations):
+        for _ in range(iterations):
+            matrix = total_variability.maximise(Extractor(matrix).accumulate([train]))
+        return Extractor(matrix).accumulate([unseen]).log_likelihood
+
+    from_noise = likelihood(total_variability.random_matrix(8, 5, 3, rng), 3)
+    assert likelihood(principal_start(train, 3, xp, rng), 1) > from_noise
+
+
+def test_fewer_utterances_than_the_rank_give_a_usable_start(xp, rng):
+    _, statistics = planted(rng, count=4)
+    sums = Extractor(principal_start(statistics, 12, xp, rng)).accumulate([statistics])
+    assert sums.log_likelihood > 0 and np.isfinite(total_variability.maximise(sums)).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 7), (64, 203)])
+def test_the_exponentials_are_numpys(shape, xp, rng):
+    scores = (30 * rng.standard_normal(shape) - 100).astype(np.float32)
+    expected = np.exp(np.maximum(scores - scores.max(axis=0), -40), dtype=float)
+    best, total = xp.exponentiate(changed := xp.put(scores.copy()), -40.0)
+    np.testing.assert_array_equal(xp.get(best), scores.max(axis=0))
+    np.testing.assert_allclose(xp.get(changed), expected, rtol=1e-5)
+    np.testing.assert_allclose(xp.get(total), expected.sum(axis=0), rtol=1e-5)

@@ -16,7 +16,7 @@ from speaker_age.settings import Settings
 
 # A package may import only those in earlier rows.
 LAYERS = [
-    {"errors", "hints", "threads"},
+    {"compiled", "errors", "hints", "threads"},
     {"settings", "program"},
     {"dsp", "models", "runners"},
     {"files", "encoders"},

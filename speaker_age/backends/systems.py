@@ -19,6 +19,7 @@ SHORT_NAMES = {
     "general": "general_general",
     "adapted": "general_adapted",
 }
+KIND_NAME = r"[a-z][a-z0-9]*"  # of a user's own vectors
 EVERY_SYSTEM, NO_SYSTEM = ("true", "all", "yes"), ("false", "none", "no")  # for --augment
 
 
@@ -47,7 +48,7 @@ def own_archives(settings: Settings) -> dict[str, list[Path]]:
     archives: dict[str, list[Path]] = {}
     for entry in settings.own.archives:
         kind, _, path = entry.partition("=")
-        if not path or kind in KINDS or not re.fullmatch(r"[a-z][a-z0-9]*", kind):
+        if not path or kind in KINDS or not re.fullmatch(KIND_NAME, kind):
             raise UserError(f"--archives: write NAME=PATH, with a new name in lower-case letters, not '{entry}'.")
         archives.setdefault(kind, []).append(Path(path.strip("'\"")).expanduser())
     return archives

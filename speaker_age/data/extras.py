@@ -33,14 +33,18 @@ def key_of(name: str) -> Callable[[Utterance], str]:
     return next(attrgetter(attribute) for pattern, attribute in _KEYS if re.fullmatch(pattern, name))
 
 
+def extra_files(folder: Path) -> list[str]:
+    """The names of the folder's further files."""
+    names = (path.name for path in sorted(folder.iterdir()) if path.name not in FILES and path.is_file())
+    return [name for name in names if any(re.fullmatch(pattern, name) for pattern, _ in _KEYS)]
+
+
 def read_extras(folder: Path, utterances: Sequence[Utterance], wanted: Callable[[str], bool] = bool) -> Tables:
     """What the folder's further files, of the `wanted` names, say about these utterances."""
     tables = {}
-    for path in sorted(folder.iterdir()):
-        is_extra = path.name not in FILES and any(re.fullmatch(pattern, path.name) for pattern, _ in _KEYS)
-        if is_extra and wanted(path.name) and path.is_file():
-            inherits = is_label(path.name) and path.name.startswith("utt2")
-            tables[path.name] = _inherited(read_values(path), utterances) if inherits else read_values(path)
+    for name in filter(wanted, extra_files(folder)):
+        values = read_values(folder / name)
+        tables[name] = _inherited(values, utterances) if is_label(name) and name.startswith("utt2") else values
     return extras_of(tables, utterances)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import soxr
 
-from speaker_age.dsp.compiled import compiled
+from speaker_age.compiled import compiled
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.hints import Array
 

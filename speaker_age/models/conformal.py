@@ -16,6 +16,9 @@ COVERAGE = 0.9
 # A new speaker lies beyond the worst of n others once in n + 1 times. So 5% on each side takes 19 speakers, and 10%
 # on both sides together takes 9.
 SPEAKERS_FOR_EACH_END, FEWEST_SPEAKERS = 19, 9
+# With this many, the probabilities of thresholds.py are sure enough to place the ends. They know which ages are rare,
+# so that the chance of a child behind one voice of 20 does not stretch the interval of every voice of 50.
+SPEAKERS_FOR_ODDS = 400
 # Less speech cannot make an estimate surer, whatever a noisy fit says; nor does error grow faster than sampling's.
 SECONDS_EXPONENTS = (-0.5, -0.02)
 AGE_EXPONENTS = (0.0, 1.5)
@@ -34,6 +37,7 @@ class Intervals:
     above: float
     follows_doubt: bool
     odds: Odds | None = None  # None where only the ends are known
+    end_odds: tuple[float, float] | None = None  # if given, the ends lie where `odds` has these log odds
 
     def scale(self, predicted: Array, seconds: Array, doubt: Array | None) -> Array:
         """(n,), (n,), (n, 2) -> the unit of error downwards and upwards, (n, 2)."""
@@ -43,8 +47,13 @@ class Intervals:
 
     def __call__(self, predicted: Array, seconds: Array, doubt: Array | None = None) -> tuple[Array, Array]:
         """(n,), (n,), (n, 2) -> the lower and the upper ends, each (n,)."""
-        down, up = self.scale(predicted, seconds, doubt).T
-        return np.maximum(predicted + self.below * down, 0), predicted + self.above * up
+        scale = self.scale(predicted, seconds, doubt)
+        if self.odds and self.end_odds:
+            low, high = (self.odds.age_at(end, np.asarray(predicted), scale) for end in self.end_odds)
+            # The odds are too sure at ages that few held-out speakers were put at, so the back end's doubt stays.
+            down, up = (0, 0) if doubt is None else doubt.T
+            return np.minimum(low, np.maximum(predicted - down, 0)), np.maximum(high, predicted + up)
+        return np.maximum(predicted + self.below * scale[..., 0], 0), predicted + self.above * scale[..., 1]
 
     def at_least(self, age: float, predicted: Array, seconds: Array, doubt: Array | None = None) -> Array:
         """The probability of this age or more. (n,), (n,), (n, 2) -> (n,)."""
@@ -95,6 +104,9 @@ def calibrate(held_out: HeldOut) -> Intervals | None:
     scores = (errors[:, None] / scale)[typical]
     below, above = upper_end(-scores[:, 0], weights), upper_end(scores[:, 1], weights)
     odds = fit_odds(predicted[typical], ages[typical], scale[typical], weights)
+    if weights.sum() >= SPEAKERS_FOR_ODDS:
+        passing = odds.of_passing(ages[typical], predicted[typical], scale[typical])
+        shape = replace(shape, end_odds=(upper_end(passing, weights), -upper_end(-passing, weights)))
     return supported_by(replace(shape, below=-below, above=above, odds=odds), count)
 
 

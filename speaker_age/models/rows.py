@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from speaker_age.hints import Array
+from speaker_age.threads import parallel
 
 ROWS_PER_BLOCK = 256
 
@@ -23,8 +24,7 @@ class Rows:
     def __getitem__(self, rows: Array | slice) -> Array:
         numbers = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
         matrix = np.empty((len(numbers), self.shape[1]), np.float32)
-        for block in blocks_of(len(numbers)):
-            matrix[block] = self.read(numbers[block])
+        parallel(lambda block: np.copyto(matrix[block], self.read(numbers[block])), list(blocks_of(len(numbers))))
         return matrix
 
 

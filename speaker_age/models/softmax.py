@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from speaker_age.dsp.compiled import compiled
+from speaker_age.compiled import compiled
 from speaker_age.hints import Array
 
 # 2^x for x from -1/2 to 1/2, to the precision of float32; the highest power comes first.

@@ -12,6 +12,7 @@ from speaker_age.hints import Array
 
 QUANTILES, RAREST_ERROR = 25, 0.005
 AGES = np.r_[2:22:2, 22:40:3, 40:101:5]  # of the corrections, which are interpolated between them
+YEARS = np.arange(1, 112)
 PRIOR_SPEAKERS = np.array([0.3, 10, 0.3])  # how firmly each term of a correction is held at 0
 NEWTON_STEPS, SUREST = 12, 6  # log odds beyond this are extrapolation, which a correction must not lean on
 
@@ -26,12 +27,28 @@ class Odds:
 
     def at_least(self, age: float, predicted: Array, scale: Array) -> Array:
         """From estimates (...) and the units of their errors downwards and upwards (..., 2). -> (...)."""
-        ages = np.r_[AGES[age > AGES], age]
+        return _probability(self._corrected(np.r_[AGES[age > AGES], age], predicted, scale)[..., -1])
+
+    def age_at(self, log_odds: float, predicted: Array, scale: Array) -> Array:
+        """The age that a speaker has passed with these log odds. (...), (..., 2) -> (...)."""
+        curve = self._corrected(YEARS, predicted, scale)
+        passed = ((curve[..., :-1] - log_odds) / np.maximum(-np.diff(curve), 1e-9)).clip(0, 1)
+        return YEARS[0] - self.label_step / 2 + passed.sum(axis=-1)
+
+    def of_passing(self, ages: Array, predicted: Array, scale: Array) -> Array:
+        """The inverse of `age_at`: the log odds that each speaker is older still. (n,), (n,), (n, 2) -> (n,)."""
+        curves, places = self._corrected(YEARS, predicted, scale), ages + self.label_step / 2
+        return np.array([np.interp(place, YEARS, curve) for place, curve in zip(places, curves, strict=True)])
+
+    def _corrected(self, ages: Array, predicted: Array, scale: Array) -> Array:
+        """Log odds for each of the ascending (ages,). -> (..., ages)."""
         odds = self.first_guess(ages, predicted, scale)
         if self.corrections:
             weights = np.stack([np.interp(ages, AGES, column) for column in zip(*self.corrections, strict=True)], 1)
             odds = odds + (_terms(ages, predicted, odds) * weights).sum(axis=-1)
-        return _probability(odds.min(axis=-1))  # nobody is likelier to have reached a later age than an earlier one
+        return np.minimum.accumulate(
+            odds, axis=-1
+        )  # nobody is likelier to have reached a later age than an earlier one
 
     def first_guess(self, ages: Array, predicted: Array, scale: Array) -> Array:
         """Log odds for each of (ages,). -> (..., ages)."""

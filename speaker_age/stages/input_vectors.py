@@ -10,7 +10,7 @@ import numpy as np
 
 from speaker_age.backends.answers import within_crop
 from speaker_age.backends.base import Examples, Vectors
-from speaker_age.backends.systems import SystemSpec
+from speaker_age.backends.systems import KIND_NAME, SystemSpec
 from speaker_age.data.archive import Archive
 from speaker_age.data.datadir import Utterance
 from speaker_age.data.index import SKIPPED
@@ -20,6 +20,7 @@ from speaker_age.errors import UserError
 from speaker_age.files.text import shown
 from speaker_age.hints import Array
 from speaker_age.models.rows import Rows
+from speaker_age.program import named_folder
 from speaker_age.settings import Settings
 from speaker_age.stages.input_archives import Input, joined_archive
 from speaker_age.vectors import KINDS
@@ -35,10 +36,10 @@ class VectorInputs:
     def __init__(self, arguments: Sequence[str | Path]) -> None:
         self.sources: dict[str, list[Input]] = {}
         for argument in map(str, arguments):
-            named = None if Path(argument).exists() else re.fullmatch(r"([a-z][a-z0-9]*)=(.+)", argument)
-            source = Input.named(Path(named[2] if named else argument), "vectors")
+            name, path = named_folder(argument, KIND_NAME)
+            source = Input.named(path, "vectors")
             unnamed = sum(bool(re.fullmatch(r"vectors\d*", kind)) for kind in self.sources)
-            kind = named[1] if named else source.origin.get(KIND, f"vectors{unnamed + 1 if unnamed else ''}")
+            kind = name or source.origin.get(KIND, f"vectors{unnamed + 1 if unnamed else ''}")
             self.sources.setdefault(kind, []).append(source)
             first = self.sources[kind][0]
             require_alike(first.origin, first.folder, source.origin, source.folder)

@@ -11,7 +11,7 @@ from speaker_age.audio.reading import group_by_recording, read_utterances
 from speaker_age.audio.simulation import as_child, can_become_child
 from speaker_age.audio.stamps import audio_stamps
 from speaker_age.data.datadir import SYNTHETIC, Utterance, data_dir_files, read_data_dir, write_data_dir
-from speaker_age.data.extras import Tables, extras_of, is_label, label_of_each, read_extras, write_tables
+from speaker_age.data.extras import Tables, extra_files, extras_of, is_label, label_of_each, write_tables
 from speaker_age.data.ids import as_id
 from speaker_age.data.splits import cap_speakers
 from speaker_age.errors import UnusableAudio, UserError
@@ -83,7 +83,7 @@ def _joined(
 def _further_labels(folder: Path, before: list[Utterance], renamed: list[Utterance]) -> Tables:
     """All by utterance, since one corpus may have spk2site and another utt2site."""
     ids = {old.id: new.id for old, new in zip(before, renamed, strict=True)}
-    names = sorted({file[4:] for file in read_extras(folder, [], is_label)})
+    names = sorted({file[4:] for file in extra_files(folder) if is_label(file)})
     return {
         file: {ids[key]: value for key, value in label_of_each(folder, name, before).items()}
         for name in names

@@ -84,7 +84,8 @@ def plan(exp: Experiment, stage: int, stop_stage: int) -> str:
         "given_ubm": exp.remembered.ubm or exp.remembered.extractor or "",
         "given_extractor": exp.remembered.extractor or "",
         "extractor_stats": WHOLE_STATS if exp.settings.crop.max_frames else "train",
-        "degraded_feats": bool(sources),  # a model also judges from them what is unlike its training audio
+        # An exported model also judges from them what is unlike its training audio.
+        "degraded_feats": bool(sources if exp.exported else sources - {"audio"}),
         "degraded_stats": "stats" in sources,
         "vectors": [f"{_source(kind, name)}:{kind}:{name}" for kind, name in exp.vector_sets],
         "systems": [
