@@ -19,7 +19,7 @@ open_experiment "$@" # sets $exp, the data $sets, the $systems and what they nee
 
 if stage 0 "check the data"; then
   if $demo && [[ ! -d $exp/demo_corpus ]]; then
-    "$root/local/prepare_demo.py" "$exp/demo_corpus"
+    "$root/local/prepare_demo.py" --nj $cores "$exp/demo_corpus"
   fi
   step check_data.py "$exp"
 fi

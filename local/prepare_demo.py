@@ -26,12 +26,13 @@ def main() -> None:
     parser.add_argument("--train-speakers", type=positive, default=120)
     parser.add_argument("--test-speakers", type=positive, default=40)
     parser.add_argument("--utterances-each", type=positive, default=6)
+    parser.add_argument("--nj", type=positive, default=RunSettings().nj, help="processes (default: one for each core)")
     args = parser.parse_args()
     with (
         demo_corpus(args.out, args.train_speakers, args.test_speakers, args.utterances_each) as takes,
         progress_bar(str(args.out), len(takes), "utterances") as bar,
     ):
-        Jobs(RunSettings(), args.out, bar, fork=True).sum(recorder, len(takes), 1, takes=takes)
+        Jobs(RunSettings(nj=args.nj), args.out, bar, fork=True).sum(recorder, len(takes), 1, takes=takes)
     print(f"{args.out}: synthetic voices of {args.train_speakers} training and {args.test_speakers} test speakers")
 
 

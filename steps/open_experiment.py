@@ -47,7 +47,7 @@ def main() -> None:
     exp.save()
     say_what_is_remembered(exp, {*values, "conf"} if args.conf else set(values))
     step_server.reply(variables)
-    for only_checked, status in step_server.serve(lambda: preload(exp)):
+    for only_checked, status in step_server.serve(preload(exp, last)):
         if only_checked and status:  # a command that was refused leaves no settings behind
             for path, text in before.items():
                 write_text(path, text)

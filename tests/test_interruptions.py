@@ -57,7 +57,7 @@ def test_the_same_command_finishes_a_stopped_run(pattern, sent, corpus, undistur
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode
     output = run("run.sh", *data_options(corpus), "--exp", tmp_path, *OPTIONS)
-    assert ("resuming after iteration" in output) == ("checkpoint" in pattern)
+    assert ("resuming after pass" in output) == ("checkpoint" in pattern)
     assert_same_ages(ages(tmp_path), undisturbed, within=0)
 
 

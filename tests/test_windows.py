@@ -178,10 +178,11 @@ def test_ticks_do_not_keep_faint_talk_in():
 
 
 @pytest.mark.parametrize("beep", [tone(1000)[:8000], tone(697)[:4000] + tone(1209)[:4000]], ids=["tone", "key"])
-def test_a_beep_is_cut_out(beep):
-    [clean], [found] = excerpts(VOICE[: 3 * RATE]), excerpts(np.r_[3 * beep, VOICE[: 3 * RATE]])
+@pytest.mark.parametrize("gain", [1, 1e8])  # some programs write floats on the scale of 32-bit integers
+def test_a_beep_is_cut_out(beep, gain):
+    [clean], [found] = excerpts(VOICE[: 3 * RATE]), excerpts(gain * np.r_[3 * beep, VOICE[: 3 * RATE]])
     assert found.window.seconds == pytest.approx(clean.window.seconds, abs=0.05)
-    assert np.abs(found.samples).max() < 1
+    assert np.abs(found.samples).max() < gain
 
 
 def test_clipping_is_noted():

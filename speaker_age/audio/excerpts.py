@@ -12,9 +12,10 @@ from speaker_age.data.windows import Window, window_id
 from speaker_age.dsp.beeps import is_beep, steady_cells
 from speaker_age.dsp.conditioning import condition
 from speaker_age.dsp.features import find_speech, frame_sizes, speech_features
-from speaker_age.dsp.foreground import CELLS_PER_SECOND, PIECE, Cut, cut_points, foreground, piece_levels, runs
+from speaker_age.dsp.foreground import CELLS_PER_SECOND, PIECE, Cut, cut_points, foreground, piece_levels
 from speaker_age.dsp.frames import crop, detect_speech
 from speaker_age.dsp.quality import NOT_SPEECH, SPEECH, bandwidth, clipped_samples, kind_of_sound
+from speaker_age.dsp.spans import runs
 from speaker_age.errors import UnusableAudio
 from speaker_age.hints import Array
 from speaker_age.settings import Settings

@@ -32,7 +32,8 @@ def is_beep(samples: Array, rate: int) -> bool:
     line = int(power.argmax())
     if power[max(line - 2, 0) : line + 3].sum() < LINE_SHARE * power.sum():
         return False
-    turns = spectra[1:, line] * spectra[:-1, line].conj()
+    own = spectra[:, line].astype(complex)  # in single precision, the fourth power of a loud one would overflow
+    turns = own[1:] * own[:-1].conj()
     return median(np.abs(np.angle(turns * turns.sum().conj())).tolist()) < PHASE_WOBBLE
 
 

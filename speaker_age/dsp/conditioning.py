@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from speaker_age.dsp.frames import mean_of
+from speaker_age.dsp.frames import quick_mean
 from speaker_age.hints import Array
 
 LOW_RATE = 500  # in Hz; what lies under the voice is worked out at about this rate, which is many times quicker
@@ -20,7 +20,7 @@ def condition(samples: Array, rate: int, cutoff: float, tolerance: float = 0) ->
     `tolerance` of the power is left in, and the filter fades in up to twice that share.
     """
     centred = samples - samples[0]  # makes a constant exactly 0, which the rounded mean would not
-    centred -= mean_of(centred)
+    centred -= quick_mean(centred)
     if not cutoff:
         return centred
     low = _low_band(centred, *_plan(rate, cutoff))

@@ -10,7 +10,7 @@ from speaker_age.dsp.frames import (
     deltas,
     detect_speech,
     frame_power,
-    mean_of,
+    quick_mean,
     normalise,
     preemphasise,
     split_frames,
@@ -39,7 +39,7 @@ def find_speech(samples: Array, rate: int, settings: FeatureSettings) -> tuple[A
     seconds = np.count_nonzero(speech) * shift / rate
     if seconds < settings.min_speech:
         raise UnusableAudio(f"too short: {seconds:.2f} s of speech, under --min-speech={settings.min_speech:g}")
-    return speech, float(mean_of(power[speech]))
+    return speech, float(quick_mean(power[speech]))
 
 
 def speech_features(

@@ -98,11 +98,3 @@ def cut_points(speech: Array, size: int) -> list[Cut]:
         first, used = last, end
     reach_back = int(spoken[-size]) if cuts else first
     return [*cuts, Cut(min(reach_back, first), first, len(speech))]
-
-
-def runs(numbers: Array) -> list[tuple[int, int]]:
-    """Ascending integers as ranges: [1, 2, 3, 7] -> [(1, 4), (7, 8)]."""
-    if not len(numbers):
-        return []
-    ends = (numbers[1:] - numbers[:-1] > 1).nonzero()[0].tolist()
-    return [(int(numbers[before + 1]), int(numbers[end]) + 1) for before, end in pairwise([-1, *ends, -1])]

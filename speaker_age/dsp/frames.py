@@ -24,14 +24,14 @@ def split_frames(samples: Array, length: int, shift: int) -> Array:
     return frames
 
 
-def mean_of(values: Array) -> Array:
+def quick_mean(values: Array) -> Array:
     """Over the last axis, in a third of the time that `mean` takes. (..., count) -> (...)."""
     return np.einsum("...i->...", values) / values.shape[-1]
 
 
 def frame_power(samples: Array, length: int, shift: int) -> Array:
     """The mean square of each frame, without the recording's DC offset. (samples,) -> (frames,)."""
-    frames = split_frames(samples - mean_of(samples), length, shift)
+    frames = split_frames(samples - quick_mean(samples), length, shift)
     return np.vecdot(frames, frames) / length
 
 

@@ -45,7 +45,7 @@ class PitchTrack(NamedTuple):
     """Frame i is centred (i + 0.5) / FRAMES_PER_SECOND seconds into the audio."""
 
     f0: Array  # (frames,) in Hz, 0 where unvoiced
-    aperiodicity: Array  # (frames,) 0 for an exactly periodic sound, from about 0.6 to 1 for noise, 1 for silence
+    aperiodicity: Array  # (frames,) 0 for an exactly periodic sound, from about 0.6 to 1 for noise, 1 if very faint
 
 
 def track_pitch(samples: Array, rate: int, f0_min: float = 75, f0_max: float = 500) -> PitchTrack:

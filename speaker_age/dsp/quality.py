@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from speaker_age.dsp.cepstra import spectrum
-from speaker_age.dsp.frames import mean_of
+from speaker_age.dsp.frames import quick_mean
 from speaker_age.hints import Array
 
 FRAME_SECONDS = 0.032  # bins of 31.25 Hz
@@ -111,7 +111,7 @@ def _judge(samples: Array, rate: int) -> str:
     if not len(samples) or samples.max() - samples.min() <= 1e-5 * abs(samples[0]):
         return SILENCE
     frames = _frames(samples, rate)
-    power = _power(frames - mean_of(frames)[:, None], TELEPHONE_BINS)
+    power = _power(frames - quick_mean(frames)[:, None], TELEPHONE_BINS)
     energies = power.sum(axis=1)
     order = _loudest_first(energies)
     if len(order) < MIN_FRAMES:
@@ -125,7 +125,7 @@ def _judge(samples: Array, rate: int) -> str:
         return "held"
 
     logs = np.log(shares[:, :VOICE_BINS] + 1e-6)
-    logs -= mean_of(logs)[:, None]
+    logs -= quick_mean(logs)[:, None]
     typical = np.sort(logs, axis=0)[len(logs) // 2]
     strong = np.count_nonzero(energies >= energies[MIN_FRAMES - 1] / 4)  # speech in noise shows in these frames
     if _change(logs[:strong], _outline(typical)) < NOISE_CHANGE:
@@ -159,7 +159,7 @@ def _change(logs: Array, reference: Array) -> float:
     """How far log spectra (frames, bins) stray from a shape (bins,): their arithmetic over their geometric mean, as a
     logarithm. That is 0 for an unchanging sound, about 0.6 for noise of that shape, and mostly above 1 for speech."""
     ratios = logs - reference
-    return _upper(np.log(mean_of(np.exp(ratios))) - mean_of(ratios))
+    return _upper(np.log(quick_mean(np.exp(ratios))) - quick_mean(ratios))
 
 
 def _outline(log_spectrum: Array) -> Array:

@@ -1,6 +1,7 @@
 """Stretches of time, as arrays (n, 2) of starts and ends."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,3 +29,11 @@ def _covered(spans: Array, edges: Array) -> Array:
     """Whether each step between ascending `edges` lies in a span. -> (edges - 1,) of bool."""
     begun, ended = (np.searchsorted(np.sort(times), edges[:-1], "right") for times in spans.T)
     return begun > ended
+
+
+def runs(numbers: Array) -> list[tuple[int, int]]:
+    """Ascending integers as ranges: [1, 2, 3, 7] -> [(1, 4), (7, 8)]."""
+    if not len(numbers):
+        return []
+    ends = (numbers[1:] - numbers[:-1] > 1).nonzero()[0].tolist()
+    return [(int(numbers[before + 1]), int(numbers[end]) + 1) for before, end in pairwise([-1, *ends, -1])]

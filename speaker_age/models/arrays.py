@@ -61,9 +61,8 @@ class Arrays:
 
     def exponentiate(self, scores: Tensor, floor: float) -> tuple[Tensor, Tensor]:
         """As softmax.py says. (rows, columns) -> (columns,) twice."""
-        from speaker_age.models.softmax import (
-            exponentiate,
-        )  # brings in numba, which the general model need not wait for
+        # It brings in numba, which the general model need not wait for.
+        from speaker_age.models.softmax import exponentiate
 
         return exponentiate(scores, floor)
 

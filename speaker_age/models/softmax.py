@@ -12,7 +12,7 @@ _LOG2_E = np.float32(np.log2(np.e))
 
 @compiled(fastmath=True)
 def exponentiate(scores: Array, floor: float) -> tuple[Array, Array]:
-    """In place, exp(max(scores - best, floor)), where `best` is each column's highest score.
+    """In place, exp(max(scores - best, floor)), where `best` is each column's highest score and `floor` is over -87.
 
     (rows, columns) in float32 -> the columns' best scores and their new sums, each (columns,).
     """

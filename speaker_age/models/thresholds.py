@@ -46,9 +46,8 @@ class Odds:
         if self.corrections:
             weights = np.stack([np.interp(ages, AGES, column) for column in zip(*self.corrections, strict=True)], 1)
             odds = odds + (_terms(ages, predicted, odds) * weights).sum(axis=-1)
-        return np.minimum.accumulate(
-            odds, axis=-1
-        )  # nobody is likelier to have reached a later age than an earlier one
+        # Nobody is likelier to have reached a later age than an earlier one.
+        return np.minimum.accumulate(odds, axis=-1)
 
     def first_guess(self, ages: Array, predicted: Array, scale: Array) -> Array:
         """Log odds for each of (ages,). -> (..., ages)."""

@@ -76,7 +76,7 @@ class Extractor:
 
 
 def random_matrix(components: int, dims: int, rank: int, rng: np.random.Generator) -> Array:
-    """A start for EM. Its scale matters little, because the minimum-divergence step resets it."""
+    """Where subspace.py starts from. Its scale matters little, because the first pass resets it."""
     return rng.standard_normal((components, dims, rank), np.float32) * np.float32(0.1 / np.sqrt(rank))
 
 

@@ -14,7 +14,7 @@ def iterate[T](start: Callable[[], T], update: Callable[[T, int], T], count: int
     done = max(checkpoints, default=0)
     model = store.load(kind, checkpoints[done]) if done else start()
     if done:
-        log.warning("resuming after iteration %d of %d", done, count)
+        log.warning("resuming after pass %d of %d", done, count)
     for iteration in range(done, count):
         model = update(model, iteration)
         store.save(model, path.with_name(f"checkpoint.{iteration + 1}.npz"))

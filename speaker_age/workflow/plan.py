@@ -13,6 +13,7 @@ from speaker_age.reports.labels import label_names, require_labels
 from speaker_age.vectors import KINDS
 from speaker_age.workflow.experiment import DEGRADED, WHOLE_STATS, Experiment
 from speaker_age.workflow.given_models import settings_from
+from speaker_age.workflow.shards import local_threads
 from speaker_age.workflow.sweep import parse_sweep
 
 VECTORS_STAGE = 5
@@ -73,6 +74,7 @@ def plan(exp: Experiment, stage: int, stop_stage: int) -> str:
         "stop_stage": stop_stage,
         "first_checked": 0,
         "last_checked": LAST_CHECKED_STAGE,
+        "cores": local_threads(exp.settings.run),
         "demo": exp.remembered.demo,
         "sets": exp.sets,
         "test_sets": exp.test_sets,

@@ -9,7 +9,7 @@ import runpy
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -37,21 +37,22 @@ def reply(text: object) -> None:
     os.write(REPLIES, os.fsencode(str(text)) + b"\0")
 
 
-def serve(meanwhile: Callable[[], None]) -> Iterator[tuple[bool, int]]:
-    """Run each step that run.sh asks for, until run.sh ends. `meanwhile` is called during the first.
+def serve(chores: Iterator[object]) -> Iterator[tuple[bool, int]]:
+    """Run each step that run.sh asks for, until run.sh ends. The `chores` are done during the first.
 
     After each step, and before run.sh hears of it, this yields whether the step only checked, and its exit status.
     """
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the step, and run.sh then ends
     with os.fdopen(REQUESTS, "rb", buffering=0) as stream:
         words = _words(stream)
-        for number, count in enumerate(words):
+        for count in words:
             checked_stage, *command = (next(words) for _ in range(int(count)))
             # Unlike a bare fork, this ends without taking the interpreter apart, which costs more than most checks do.
             child = get_context("fork").Process(target=_become, args=(command, checked_stage, on_interrupt))
             child.start()
-            if number == 0 and sys.platform == "linux":
-                meanwhile()
+            for _ in chores if sys.platform == "linux" else ():
+                if child.exitcode:  # a refusal must not wait for them
+                    break
             child.join()
             status = child.exitcode or 0
             if status == -signal.SIGKILL:
