@@ -10,9 +10,9 @@ from speaker_age.dsp.frames import (
     deltas,
     detect_speech,
     frame_power,
-    quick_mean,
     normalise,
     preemphasise,
+    quick_mean,
     split_frames,
 )
 from speaker_age.errors import UnusableAudio

@@ -4,7 +4,6 @@ Everything here works on cells: the mean power of each 20 ms, (cells,).
 """
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np

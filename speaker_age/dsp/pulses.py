@@ -6,8 +6,8 @@ import numpy as np
 import soxr
 
 from speaker_age.compiled import compiled
-from speaker_age.dsp.spans import runs
 from speaker_age.dsp.pitch import BLOCK_FRAMES, DIP_REACH, FRAMES_PER_SECOND, LAGS_AT_ONCE, dip_bottom, offset_and_peak
+from speaker_age.dsp.spans import runs
 from speaker_age.errors import UnusableAudio, UserError
 from speaker_age.hints import Array
 
