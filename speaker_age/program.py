@@ -52,11 +52,11 @@ class Parser(argparse.ArgumentParser):
 def run(main: Callable[[], int | None], name: str | None = None) -> NoReturn:
     """Call a program's main function and exit with its status."""
     name = name or Path(sys.argv[0]).name
-    # Once glibc has seen a block this large freed, it keeps NumPy's temporaries instead of returning each to the
-    # system. That saves a fifth of the time that features take.
-    bytes(30 << 20)
-    gc.freeze()  # what the imports made lives to the end, so collections need not look at it again
     try:
+        # Once glibc has seen a block this large freed, it keeps NumPy's temporaries instead of returning each to the
+        # system. That saves a fifth of the time that features take.
+        bytes(30 << 20)
+        gc.freeze()  # what the imports made lives to the end, so collections need not look at it again
         sys.exit(main())
     except UserError as error:
         sys.exit(f"{name}: error: {error}")

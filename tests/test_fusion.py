@@ -113,6 +113,25 @@ def test_with_many_speakers_only_a_voice_that_may_be_a_childs_reaches_into_child
     assert intervals(new.predicted[0], new.seconds[0]) == pytest.approx((low[0], high[0]))
 
 
+@pytest.mark.parametrize("count", [40, 3000])
+def test_the_probability_never_rises_with_the_threshold(count):
+    held_out = children_among_the_young(np.random.default_rng(0), count)
+    intervals, known = conformal.calibrate(held_out), (held_out.predicted[:40], held_out.seconds[:40])
+    assert np.diff([intervals.at_least(age, *known) for age in np.arange(0, 120, 0.25)], axis=0).max() < 1e-12
+
+
+def test_the_offset_of_a_corpus_that_was_left_out_does_not_move_the_probabilities_away_from_the_estimate():
+    rng, ones = np.random.default_rng(0), np.ones(900)
+    predicted, corpora = np.r_[rng.uniform(11, 17, 150), rng.uniform(20, 70, 750)], np.arange(900) // 150
+    ages = predicted + np.where(corpora == 0, -4 + rng.normal(0, 1, 900), rng.normal(0, 6, 900))
+    held_out = conformal.HeldOut(predicted, ages, ones, np.arange(900), ones > 0)
+    same, other = (
+        conformal.calibrate(each).at_least(14, np.array(14.0), np.array(1.0))
+        for each in (held_out, held_out._replace(corpora=corpora))
+    )
+    assert same < 0.1 and 0.3 < other < 0.6
+
+
 def test_too_few_give_none():
     assert calibrated(np.random.default_rng(0), 8, 20) is None
 

@@ -87,7 +87,7 @@ class HeldOut(NamedTuple):
 
 def calibrate(held_out: HeldOut) -> Intervals | None:
     """None if the speakers are too few."""
-    predicted, ages, seconds, speakers, typical, doubt, _ = held_out
+    predicted, ages, seconds, speakers, typical, doubt, corpora = held_out
     count, errors, weights = len(np.unique(speakers[typical])), ages - predicted, held_out.subset(typical).weights
     longest = _quantile(seconds[typical], MEASURED_SHARE, weights)
     shape = Intervals(*UNFITTED_EXPONENTS, longest, 0, 0, doubt is not None)
@@ -103,7 +103,8 @@ def calibrate(held_out: HeldOut) -> Intervals | None:
     scale = shape.scale(predicted, seconds, doubt)
     scores = (errors[:, None] / scale)[typical]
     below, above = upper_end(-scores[:, 0], weights), upper_end(scores[:, 1], weights)
-    odds = fit_odds(predicted[typical], ages[typical], scale[typical], weights)
+    # A fold's offset on a corpus that it left out says nothing about the whole model's on the next corpus.
+    odds = fit_odds(predicted[typical], ages[typical], scale[typical], weights, centred=corpora is not None)
     if weights.sum() >= SPEAKERS_FOR_ODDS:
         passing = odds.of_passing(ages[typical], predicted[typical], scale[typical])
         shape = replace(shape, end_odds=(upper_end(passing, weights), -upper_end(-passing, weights)))

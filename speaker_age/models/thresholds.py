@@ -27,25 +27,26 @@ class Odds:
 
     def at_least(self, age: float, predicted: Array, scale: Array) -> Array:
         """From estimates (...) and the units of their errors downwards and upwards (..., 2). -> (...)."""
-        return _probability(self._corrected(np.r_[AGES[age > AGES], age], predicted, scale)[..., -1])
+        between_years = np.maximum(1 - np.abs(YEARS - np.clip(age, YEARS[0], YEARS[-1])), 0)
+        return _probability(self._by_year(predicted, scale) @ between_years)
 
     def age_at(self, log_odds: float, predicted: Array, scale: Array) -> Array:
         """The age that a speaker has passed with these log odds. (...), (..., 2) -> (...)."""
-        curve = self._corrected(YEARS, predicted, scale)
+        curve = self._by_year(predicted, scale)
         passed = ((curve[..., :-1] - log_odds) / np.maximum(-np.diff(curve), 1e-9)).clip(0, 1)
         return YEARS[0] - self.label_step / 2 + passed.sum(axis=-1)
 
     def of_passing(self, ages: Array, predicted: Array, scale: Array) -> Array:
         """The inverse of `age_at`: the log odds that each speaker is older still. (n,), (n,), (n, 2) -> (n,)."""
-        curves, places = self._corrected(YEARS, predicted, scale), ages + self.label_step / 2
+        curves, places = self._by_year(predicted, scale), ages + self.label_step / 2
         return np.array([np.interp(place, YEARS, curve) for place, curve in zip(places, curves, strict=True)])
 
-    def _corrected(self, ages: Array, predicted: Array, scale: Array) -> Array:
-        """Log odds for each of the ascending (ages,). -> (..., ages)."""
-        odds = self.first_guess(ages, predicted, scale)
+    def _by_year(self, predicted: Array, scale: Array) -> Array:
+        """The log odds of having reached each of YEARS. -> (..., years)."""
+        odds = self.first_guess(YEARS, predicted, scale)
         if self.corrections:
-            weights = np.stack([np.interp(ages, AGES, column) for column in zip(*self.corrections, strict=True)], 1)
-            odds = odds + (_terms(ages, predicted, odds) * weights).sum(axis=-1)
+            weights = np.stack([np.interp(YEARS, AGES, column) for column in zip(*self.corrections, strict=True)], 1)
+            odds = odds + (_terms(YEARS, predicted, odds) * weights).sum(axis=-1)
         # Nobody is likelier to have reached a later age than an earlier one.
         return np.minimum.accumulate(odds, axis=-1)
 
@@ -57,14 +58,17 @@ class Odds:
         return -np.interp(scores, knots, np.linspace(-self.reach, self.reach, len(knots))) - beyond
 
 
-def fit_odds(predicted: Array, ages: Array, scale: Array, weights: Array) -> Odds:
-    """(n,), (n,), (n, 2), and weights (n,) that sum to the number of speakers."""
+def fit_odds(predicted: Array, ages: Array, scale: Array, weights: Array, centred: bool = False) -> Odds:
+    """(n,), (n,), (n, 2), and weights (n,) that sum to the number of speakers.
+
+    If `centred`, a correction changes how fast the odds fall with age, and leaves them about even at the estimate.
+    """
     errors, reach = ages - predicted, -_log_odds(max(1 / (weights.sum() + 1), RAREST_ERROR))
     scores, shares = errors / np.where(errors < 0, *scale.T), _probability(np.linspace(-reach, reach, QUANTILES))
     quantiles = np.quantile(scores, shares, weights=weights, method="inverted_cdf")
     odds = Odds(tuple(quantiles.tolist()), reach, float(np.mean(ages % 1 == 0) > 0.5))
     guesses = odds.first_guess(AGES, predicted, scale)
-    terms = _terms(AGES, predicted, guesses)
+    terms = _terms(AGES, predicted, guesses) * [not centred, 1, 1]
     corrections = (_correction(guesses[:, n], terms[:, n], ages >= age, weights) for n, age in enumerate(AGES))
     return replace(odds, corrections=tuple(corrections))
 

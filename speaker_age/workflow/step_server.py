@@ -16,9 +16,11 @@ from typing import Any, BinaryIO
 
 from speaker_age.errors import UserError
 from speaker_age.files.locks import claim
+from speaker_age.program import run
 from speaker_age.workflow.outputs import CHECK_VARIABLE
 
 REQUESTS, REPLIES = 7, 8  # file descriptors
+_held_signals: list[int] = []
 
 
 def lock(folder: Path) -> None:
@@ -42,7 +44,8 @@ def serve(chores: Iterator[object]) -> Iterator[tuple[bool, int]]:
 
     After each step, and before run.sh hears of it, this yields whether the step only checked, and its exit status.
     """
-    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the step, and run.sh then ends
+    # Ctrl-C reaches the step, and run.sh then ends. One that comes just before a step is kept for it.
+    on_interrupt = signal.signal(signal.SIGINT, lambda number, _: _held_signals.append(number))
     with os.fdopen(REQUESTS, "rb", buffering=0) as stream:
         words = _words(stream)
         for count in words:
@@ -70,11 +73,17 @@ def _words(stream: BinaryIO) -> Iterator[str]:
 
 def _become(command: list[str], checked_stage: str, on_interrupt: Any) -> None:
     """Be the program `command`, in a child."""
-    signal.signal(signal.SIGINT, on_interrupt)
     os.close(REQUESTS)
     os.close(REPLIES)
     os.environ[CHECK_VARIABLE] = checked_stage
-    if sys.platform != "linux":  # the system libraries of macOS do not survive a fork
-        os.execv(command[0], command)
     sys.argv = command
-    runpy.run_path(command[0], run_name="__main__")
+
+    def main() -> None:
+        signal.signal(signal.SIGINT, on_interrupt)
+        for number in _held_signals:
+            signal.raise_signal(number)
+        if sys.platform != "linux":  # the system libraries of macOS do not survive a fork
+            os.execv(command[0], command)
+        runpy.run_path(command[0], run_name="__main__")
+
+    run(main)
