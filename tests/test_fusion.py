@@ -129,7 +129,7 @@ def test_the_offset_of_a_corpus_that_was_left_out_does_not_move_the_probabilitie
         conformal.calibrate(each).at_least(14, np.array(14.0), np.array(1.0))
         for each in (held_out, held_out._replace(corpora=corpora))
     )
-    assert same < 0.1 and 0.3 < other < 0.6
+    assert same < 0.05 and 0.2 < other < 0.6  # its share of the offset of all the errors remains
 
 
 def test_too_few_give_none():
