@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -49,13 +50,18 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {message}; see --help\n")
 
 
+@cache  # a fork inherits the effect, and would have to clear the block
+def _keep_temporaries() -> None:
+    """Once glibc has seen a block this large freed, it keeps NumPy's temporaries instead of returning each to the
+    system. That saves a fifth of the time that features take."""
+    bytes(30 << 20)
+
+
 def run(main: Callable[[], int | None], name: str | None = None) -> NoReturn:
     """Call a program's main function and exit with its status."""
     name = name or Path(sys.argv[0]).name
     try:
-        # Once glibc has seen a block this large freed, it keeps NumPy's temporaries instead of returning each to the
-        # system. That saves a fifth of the time that features take.
-        bytes(30 << 20)
+        _keep_temporaries()
         gc.freeze()  # what the imports made lives to the end, so collections need not look at it again
         sys.exit(main())
     except UserError as error:
