@@ -25,7 +25,7 @@ def split_frames(samples: Array, length: int, shift: int) -> Array:
 
 
 def quick_mean(values: Array) -> Array:
-    """Over the last axis, in a third of the time that `mean` takes. (..., count) -> (...)."""
+    """Over the last axis, in under half the time that `mean` takes. (..., count) -> (...)."""
     return np.einsum("...i->...", values) / values.shape[-1]
 
 

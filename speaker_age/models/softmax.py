@@ -1,4 +1,4 @@
-"""The exponentials behind a mixture's posteriors, in one compiled loop. NumPy's five passes take four times as long."""
+"""The exponentials behind a mixture's posteriors, in one compiled loop. NumPy's five passes take twice as long."""
 
 import numpy as np
 

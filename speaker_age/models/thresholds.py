@@ -68,7 +68,9 @@ def fit_odds(predicted: Array, ages: Array, scale: Array, weights: Array, centre
     quantiles = np.quantile(scores, shares, weights=weights, method="inverted_cdf")
     odds = Odds(tuple(quantiles.tolist()), reach, float(np.mean(ages % 1 == 0) > 0.5))
     guesses = odds.first_guess(AGES, predicted, scale)
-    terms = _terms(AGES, predicted, guesses) * [not centred, 1, 1]
+    terms = _terms(AGES, predicted, guesses)
+    if centred:
+        terms[..., 0] = 0
     corrections = (_correction(guesses[:, n], terms[:, n], ages >= age, weights) for n, age in enumerate(AGES))
     return replace(odds, corrections=tuple(corrections))
 
