@@ -27,6 +27,8 @@ class Odds:
 
     def at_least(self, age: float, predicted: Array, scale: Array) -> Array:
         """From estimates (...) and the units of their errors downwards and upwards (..., 2). -> (...)."""
+        if not self.corrections:
+            return _probability(self.first_guess(np.array([age]), predicted, scale)[..., 0])
         between_years = np.maximum(1 - np.abs(YEARS - np.clip(age, YEARS[0], YEARS[-1])), 0)
         return _probability(self._by_year(predicted, scale) @ between_years)
 
