@@ -16,7 +16,6 @@ PIECE_RANK = 10  # a piece is as loud as its tenth loudest cell, so that a click
 LOUDEST_PIECES, SHOUT_DB = 3, 10
 EMPHASIS_DB = 3  # how far the main level may lie under that of the loudest pieces
 MARGIN = CELLS_PER_SECOND  # kept on either side of the speaker's voice, for its soft sounds and a sample of the room
-NEIGHBOURHOOD = np.ones(2 * MARGIN + 1, np.float32)
 PAUSE = 8  # cells without speech that are a pause, and not the closure of a consonant
 PATIENCE = 1.25  # a window grows by up to this factor while it waits for a pause
 
@@ -75,7 +74,7 @@ def _near_sound(power: Array, level: float) -> Array:
 
 def _count_nearby(marked: Array) -> Array:
     """How many cells within MARGIN of each are marked. (cells,) -> (cells,)."""
-    return np.correlate(marked.astype(np.float32), NEIGHBOURHOOD, "full")[MARGIN:-MARGIN]
+    return np.convolve(marked, np.ones(2 * MARGIN + 1, np.float32))[MARGIN:-MARGIN]
 
 
 def cut_points(speech: Array, size: int) -> list[Cut]:

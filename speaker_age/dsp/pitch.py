@@ -3,7 +3,7 @@
 The difference function is summed once for each 5 ms cell of an 8 kHz copy; a frame is a weighted sum of its cells.
 """
 
-from functools import cache, reduce
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -68,8 +68,8 @@ def track_pitch(samples: Array, rate: int, f0_min: float = 75, f0_max: float = 5
         blocks.append(_candidates(piece, rate, count, float(f0_min), float(f0_max)))
     f0s, depths, levels = map(np.concatenate, zip(*blocks, strict=True))
     path = _cheapest_path(f0s, depths, levels)
-    chosen, deepest = (np.arange(frames), path), reduce(np.minimum, depths.T)
-    return PitchTrack(f0s[chosen].astype(float), np.where(path > 0, depths[chosen], deepest).astype(float))
+    chosen = np.arange(frames), path
+    return PitchTrack(f0s[chosen].astype(float), np.where(path > 0, depths[chosen], depths.min(axis=1)).astype(float))
 
 
 def offset_and_peak(samples: Array) -> tuple[float, float]:
@@ -83,7 +83,7 @@ def offset_and_peak(samples: Array) -> tuple[float, float]:
     return offset, max(highest - offset, offset - lowest) or 1.0
 
 
-@compiled(fastmath=True, error_model="numpy", inline="always")
+@compiled(fastmath=True, error_model="numpy")
 def dip_bottom(curve: Array, index: int) -> tuple[float, float]:
     """The fractional index and the value of the local minimum at `index`, which needs DIP_REACH values on each side.
 

@@ -177,7 +177,7 @@ def _amplitude(samples: Array, position: float, period: float) -> float:
     reach = max(2.0, _AMPLITUDE_REACH * period)
     energy = weight = 0.0
     for i in range(max(0, int(position - reach) + 1), min(len(samples), int(position + reach) + 1)):
-        bell = ((1 - ((i - position) / reach) ** 2) ** 2) ** 2
+        bell = (1 - ((i - position) / reach) ** 2) ** 4
         energy += bell * samples[i] ** 2
         weight += bell
     return np.sqrt(energy / weight)

@@ -52,7 +52,7 @@ def bandwidth(samples: Array, rate: int) -> float:
         middle = frames[:, 7 * frames.shape[1] // 16 : 9 * frames.shape[1] // 16]
         slopes = middle[:, 1:] - middle[:, :-1]
         frames = frames[np.argpartition(np.vecdot(slopes, slopes), -BRIGHT_FRAMES)[-BRIGHT_FRAMES:]]
-    power = _power(frames.copy(), slice(1, None)).sum(axis=0)
+    power = _power(frames, slice(1, None)).sum(axis=0)
     bands = power[: len(power) - len(power) % BINS_PER_BAND].reshape(-1, BINS_PER_BAND).sum(axis=1)
     if not bands.any():
         return rate / 2
@@ -186,9 +186,9 @@ def _frames(samples: Array, rate: int) -> Array:
 
 
 def _power(frames: Array, bins: slice) -> Array:
-    """Power spectra (frames, bins), under a window whose leakage stays 90 dB down. It uses `frames` up."""
-    frames *= _window(frames.shape[1])
-    return np.square(np.abs(spectrum(frames).view(np.result_type(frames, 1j))[:, bins]))
+    """Power spectra (frames, bins), under a window whose leakage stays 90 dB down."""
+    windowed = frames * _window(frames.shape[1])
+    return np.square(np.abs(spectrum(windowed).view(np.result_type(windowed, 1j))[:, bins]))
 
 
 @cache
