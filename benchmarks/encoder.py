@@ -13,13 +13,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import torch
-from transformers import Wav2Vec2Config, Wav2Vec2Model
 
 from speaker_age import load_model
 from speaker_age.audio.reading import read_utterances
 from speaker_age.data.datadir import read_data_dir
 from speaker_age.encoders.encoder import Encoder
+from speaker_age.encoders.transformers_models import require_extra
 from speaker_age.encoders.whisper_onnx import one_thread_session
 from speaker_age.errors import UnusableAudio
 from speaker_age.hints import Array
@@ -40,6 +39,10 @@ AUDEERING = {
 
 
 def audeering() -> Callable[[Array], object]:
+    require_extra("audEERING's architecture")
+    import torch
+    from transformers import Wav2Vec2Config, Wav2Vec2Model
+
     graph, network = io.BytesIO(), Wav2Vec2Model(Wav2Vec2Config(**AUDEERING)).eval()
     with warnings.catch_warnings(action="ignore"):  # the exporter comments on every condition in the network
         shapes = {"samples": {1: "length"}}
